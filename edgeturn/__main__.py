@@ -1,0 +1,5 @@
+import sys
+
+from edgeturn.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Whether a turn is over: cues, the networks that read them, and the wait that follows."""

@@ -1,0 +1,1 @@
+"""Scoring and drawing the engine's decisions on recordings."""

@@ -1,0 +1,24 @@
+"""Opens ONNX models the way a small device needs them."""
+
+from importlib import resources
+
+import onnxruntime
+
+Session = onnxruntime.InferenceSession
+
+
+def session_options() -> onnxruntime.SessionOptions:
+    """One thread: more would spin between our short runs and use a whole core."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return options
+
+
+def shipped(name: str) -> bytes:
+    """A file from `models/weights`, which is installed inside the package."""
+    return (resources.files("edgeturn.weights") / name).read_bytes()
+
+
+def open_session(model: bytes | str, options: onnxruntime.SessionOptions | None = None) -> Session:
+    return Session(model, options or session_options(), providers=["CPUExecutionProvider"])

@@ -1,0 +1,1 @@
+"""Thin adapters to other systems, of which the engine knows nothing."""

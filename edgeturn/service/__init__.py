@@ -1,0 +1,1 @@
+"""The engine between a microphone and a broker."""

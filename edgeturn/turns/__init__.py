@@ -1,0 +1,1 @@
+"""The engine and its turn machine: audio and controls in, events out, no I/O."""

@@ -1,0 +1,1 @@
+"""What is learned about each user, and where it is kept."""

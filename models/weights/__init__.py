@@ -1,0 +1,1 @@
+"""The shipped networks; `models/README.md` is their model card."""
