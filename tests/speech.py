@@ -1,0 +1,43 @@
+"""Spoken test input, synthesised by espeak-ng, so that a test can read as what was said."""
+
+import io
+import subprocess
+from functools import cache
+
+import numpy as np
+import soundfile
+import soxr
+
+from edgeturn.audio import RATE
+
+
+@cache
+def say(text, voice="en-us", words_per_minute=160):
+    """The words alone, with no silence around them."""
+    command = ["espeak-ng", "--stdout", "-v", voice, "-s", str(words_per_minute), "-a", "60"]
+    wav = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
+    samples = soxr.resample(*soundfile.read(io.BytesIO(wav), dtype="int16"), RATE)
+    audible = np.flatnonzero(np.abs(samples) > 100)
+    return samples[audible[0] : audible[-1]]
+
+
+def silence(seconds):
+    return np.zeros(round(seconds * RATE), np.int16)
+
+
+def recording(*parts, **voice):
+    """Texts, pauses in seconds and ready samples in a row, over the hiss of a quiet room."""
+    pieces = [
+        say(part, **voice) if isinstance(part, str) else silence(part) if np.isscalar(part) else part
+        for part in parts
+    ]
+    speech = np.concatenate(pieces)
+    return mix(speech, np.random.default_rng(0).normal(0, 8, len(speech)))
+
+
+def mix(*tracks):
+    """The sum of tracks that start together, clipped as a microphone would."""
+    total = np.zeros(max(map(len, tracks)))
+    for track in tracks:
+        total[: len(track)] += track
+    return total.round().clip(-32768, 32767).astype(np.int16)
