@@ -1,0 +1,49 @@
+/* The C core: all the work that is done for each sample of 16 kHz mono audio.
+ *
+ * cffi reads this file as it stands, so it has no includes and no guard: put <stddef.h> and
+ * <stdint.h> before it. Only the _new functions allocate, and they return NULL when they can't.
+ * Audio is passed as bytes, native-endian int16, and needs no alignment. */
+
+enum {
+    ET_RATE = 16000,
+    ET_HOP = 160,  /* samples in a frame */
+    ET_BLOCK = 320 /* samples in a block of the leveller */
+};
+
+/* The columns of a frame. */
+enum { ET_F0 = 0, ET_VOICING = 1, ET_INTENSITY = 2, ET_MEL = 3, ET_BANDS = 40, ET_COLUMNS = 43 };
+
+/* Front end: samples in, one frame out for each hop. */
+typedef struct et_frontend et_frontend;
+
+et_frontend *et_frontend_new(_Bool spectrum);
+void et_frontend_free(et_frontend *frontend);
+void et_frontend_reset(et_frontend *frontend);
+/* `frames` needs room for every hop that these samples complete. Returns the number of samples
+ * that now wait for the rest of their hop. */
+size_t et_frontend_process(et_frontend *frontend, const char *audio, size_t samples, float *frames);
+
+/* Leveller: lifts a quiet microphone to where a level-dependent speech detector works. */
+typedef struct et_leveller et_leveller;
+
+et_leveller *et_leveller_new(void);
+void et_leveller_free(et_leveller *leveller);
+/* Levels one block, and returns the level of its input in dBFS. */
+float et_leveller_process(et_leveller *leveller, const char *block, char *levelled);
+
+/* Ring: lock-free, for one writing and one reading thread. Any thread may ask for the counts. */
+typedef struct et_ring et_ring;
+
+typedef struct {
+    uint64_t available; /* samples that wait to be read */
+    uint64_t written;   /* samples ever accepted */
+    uint64_t overflows; /* writes that didn't fit whole */
+    uint64_t dropped;   /* samples that those writes lost */
+} et_ring_counts;
+
+et_ring *et_ring_new(size_t capacity);
+void et_ring_free(et_ring *ring);
+/* Both return the number of samples that they moved. */
+size_t et_ring_write(et_ring *ring, const char *audio, size_t samples);
+size_t et_ring_read(et_ring *ring, char *audio, size_t max_samples);
+et_ring_counts et_ring_count(const et_ring *ring);

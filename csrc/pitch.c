@@ -1,0 +1,151 @@
+/* Normalised cross-correlation of the band below 1 kHz, over the last 30 ms.
+ *
+ * Each hop is correlated once and its sums are kept, so a frame costs a third of its window. The
+ * peaks are candidates, and the one at the end of the best path so far wins: Viterbi without the
+ * look back, which would need the future. */
+#include "pitch.h"
+
+#ifndef CUTOFF_HZ
+#define CUTOFF_HZ 900
+#endif
+#ifndef OCTAVE_COST
+#define OCTAVE_COST 0.04f /* a period's multiples correlate as well as it does */
+#endif
+#ifndef JUMP_COST
+#define JUMP_COST 0.4f    /* for each octave between two frames */
+#endif
+#ifndef VOICING_ON
+#define VOICING_ON 0.65f
+#endif
+#ifndef VOICING_OFF
+#define VOICING_OFF 0.5f
+#endif
+#ifndef QUIET_RATIO
+#define QUIET_RATIO 1e-3f   /* hum and echoes lie this far below the voice */
+#endif
+#define LOUDEST_DECAY 0.99f /* 4 dB a second */
+#define TINY_ENERGY 1e-12f
+
+enum { GROUP = 4 }; /* vectors summed side by side, to hide the latency of an addition */
+
+void et_pitch_init(pitch_tracker *tracker) {
+    memset(tracker, 0, sizeof *tracker);
+    for (int i = 0; i < TAPS; i++) {
+        double time = i - (TAPS - 1) / 2.0;
+        tracker->taps[i] = hann(i, TAPS) * sin(2 * PI * CUTOFF_HZ / ET_RATE * time) / (PI * time);
+    }
+    for (int i = 0; i < LAGS; i++) tracker->octaves[i] = log2(LONGEST_LAG - i);
+}
+
+static void decimate(const float *taps, const float *hop, float *low) {
+    enum { PAIRS = LOW_HOP + TAPS / 2 };
+    float even[PAIRS], odd[PAIRS];
+    for (int i = 0; i < PAIRS; i++) even[i] = hop[2 * i - TAPS], odd[i] = hop[2 * i + 1 - TAPS];
+    for (int i = 0; i < LOW_HOP; i += GROUP * LANES) {
+        vec sums[GROUP] = {0};
+        for (int tap = 0; tap < TAPS / 2; tap++) {
+            UNROLL for (int g = 0; g < GROUP; g++) {
+                int at = i + g * LANES + 1; /* the filter is symmetric */
+                sums[g] += taps[2 * tap] * (load(even + at + tap) + load(odd + at + TAPS / 2 - 1 - tap));
+            }
+        }
+        UNROLL for (int g = 0; g < GROUP; g++) store(low + i + g * LANES, sums[g]);
+    }
+}
+
+/* The band is narrow enough for every second sample to say it all. */
+static void correlate(const float *low, hop_sums *sums) {
+    const float *hop = low + LONGEST_LAG;
+    sums->energy = 0;
+    for (int n = 1; n < LOW_HOP; n += 2) sums->energy += hop[n] * hop[n];
+    for (int i = 0; i < LAGS; i += GROUP * LANES) {
+        vec product[GROUP] = {0}, energy[GROUP] = {0};
+        for (int n = 1; n < LOW_HOP; n += 2) {
+            UNROLL for (int g = 0; g < GROUP; g++) {
+                vec lagged = load(low + n + i + g * LANES);
+                product[g] += hop[n] * lagged;
+                energy[g] += lagged * lagged;
+            }
+        }
+        UNROLL for (int g = 0; g < GROUP; g++) {
+            store(sums->product + i + g * LANES, product[g]);
+            store(sums->lagged_energy + i + g * LANES, energy[g]);
+        }
+    }
+}
+
+/* Fills in the correlation at each lag, from -1 to 1, and returns the energy of the window. */
+static float normalise(const hop_sums *hops, float *restrict correlation) {
+    float energy = TINY_ENERGY;
+    for (int h = 0; h < PITCH_HOPS; h++) energy += hops[h].energy;
+    for (int i = 0; i < LAGS; i++) {
+        float product = 0, lagged_energy = TINY_ENERGY;
+        for (int h = 0; h < PITCH_HOPS; h++) {
+            product += hops[h].product[i];
+            lagged_energy += hops[h].lagged_energy[i];
+        }
+        correlation[i] = product / sqrtf(energy * lagged_energy);
+    }
+    return energy;
+}
+
+/* The peaks that come near the highest, shortest lag first, each refined with a parabola. */
+static int find_candidates(const float *correlation, const float *octaves, candidate *found) {
+    int peaks[LAGS], peak_count = 0, count = 0;
+    for (int i = LAGS - 2; i > 0; i--) { /* without a branch, which would often be mispredicted */
+        peaks[peak_count] = i;
+        peak_count += (correlation[i] > correlation[i - 1]) & (correlation[i] >= correlation[i + 1]);
+    }
+    float highest = 0;
+    for (int p = 0; p < peak_count; p++) highest = larger(highest, correlation[peaks[p]]);
+    for (int p = 0; p < peak_count && count < MAX_CANDIDATES; p++) {
+        int i = peaks[p];
+        if (correlation[i] <= 0.6f * highest) continue;
+        float rise = correlation[i] - correlation[i - 1], fall = correlation[i] - correlation[i + 1];
+        float shift = 0.5f * (rise - fall) / (rise + fall);
+        found[count++] = (candidate){
+            .lag = LONGEST_LAG - i - shift,
+            .octave = octaves[i],
+            .periodicity = smaller(1, correlation[i] + 0.25f * (rise - fall) * shift),
+        };
+    }
+    return count;
+}
+
+/* Extends the paths to the new candidates, and returns the best one. */
+static candidate follow(pitch_tracker *tracker, candidate *found, int count) {
+    candidate best = {.score = -INFINITY};
+    for (int c = 0; c < count; c++) {
+        float path = -JUMP_COST; /* no jump costs more than an octave */
+        for (int p = 0; p < tracker->candidate_count; p++) {
+            const candidate *previous = &tracker->candidates[p];
+            path = larger(path, previous->score - JUMP_COST * fabsf(found[c].octave - previous->octave));
+        }
+        found[c].score = path + found[c].periodicity - OCTAVE_COST * found[c].octave;
+        if (found[c].score > best.score) best = found[c];
+    }
+    for (int c = 0; c < count; c++) {
+        tracker->candidates[c] = found[c];
+        tracker->candidates[c].score -= best.score;
+    }
+    tracker->candidate_count = count;
+    return best;
+}
+
+void et_pitch_track(pitch_tracker *tracker, const float *hop, float *frame) {
+    decimate(tracker->taps, hop, slide(tracker->low, LONGEST_LAG + LOW_HOP, LOW_HOP));
+    correlate(tracker->low, &tracker->hops[tracker->oldest_hop]);
+    tracker->oldest_hop = (tracker->oldest_hop + 1) % PITCH_HOPS;
+
+    float correlation[LAGS];
+    float energy = normalise(tracker->hops, correlation);
+    candidate found[MAX_CANDIDATES];
+    candidate best = follow(tracker, found, find_candidates(correlation, tracker->octaves, found));
+
+    tracker->loudest = larger(energy, LOUDEST_DECAY * tracker->loudest);
+    tracker->voiced = best.periodicity > (tracker->voiced ? VOICING_OFF : VOICING_ON) &&
+                      energy > QUIET_RATIO * tracker->loudest;
+    if (!tracker->voiced) tracker->candidate_count = 0; /* a path through noise says nothing */
+    frame[ET_F0] = tracker->voiced ? LOW_RATE / best.lag : 0;
+    frame[ET_VOICING] = best.periodicity;
+}
