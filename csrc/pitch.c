@@ -1,28 +1,16 @@
-/* Normalised cross-correlation of the band below 1 kHz, over the last 30 ms.
+/* Normalised cross-correlation of the band below 1.2 kHz, over the last 30 ms.
  *
  * Each hop is correlated once and its sums are kept, so a frame costs a third of its window. The
  * peaks are candidates, and the one at the end of the best path so far wins: Viterbi without the
  * look back, which would need the future. */
 #include "pitch.h"
 
-#ifndef CUTOFF_HZ
-#define CUTOFF_HZ 900
-#endif
-#ifndef OCTAVE_COST
-#define OCTAVE_COST 0.04f /* a period's multiples correlate as well as it does */
-#endif
-#ifndef JUMP_COST
-#define JUMP_COST 0.4f    /* for each octave between two frames */
-#endif
-#ifndef VOICING_ON
-#define VOICING_ON 0.65f
-#endif
-#ifndef VOICING_OFF
-#define VOICING_OFF 0.5f
-#endif
-#ifndef QUIET_RATIO
+#define CUTOFF_HZ 1200
+#define OCTAVE_COST 0.06f   /* a period's multiples correlate as well as it does */
+#define JUMP_COST 0.25f     /* for each octave between two frames */
+#define VOICING_ON 0.72f    /* the periodicity that starts a voiced stretch */
+#define VOICING_OFF 0.6f    /* and that ends it */
 #define QUIET_RATIO 1e-3f   /* hum and echoes lie this far below the voice */
-#endif
 #define LOUDEST_DECAY 0.99f /* 4 dB a second */
 #define TINY_ENERGY 1e-12f
 
