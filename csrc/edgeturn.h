@@ -23,7 +23,7 @@ void et_frontend_reset(et_frontend *frontend);
  * that now wait for the rest of their hop. */
 size_t et_frontend_process(et_frontend *frontend, const char *audio, size_t samples, float *frames);
 
-/* Leveller: lifts a quiet microphone to where a level-dependent speech detector works. */
+/* Leveller: brings the noise floor to where a level-dependent speech detector works. */
 typedef struct et_leveller et_leveller;
 
 et_leveller *et_leveller_new(void);

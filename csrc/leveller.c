@@ -3,14 +3,14 @@
 
 #include "dsp.h"
 
-#ifndef TARGET_FLOOR_DB
-#define TARGET_FLOOR_DB (-62.0f)
-#endif
+/* webrtcvad misses words over a lower floor, and takes a higher one for speech. */
+#define LOWEST_FLOOR_DB (-56.0f)
+#define HIGHEST_FLOOR_DB (-48.0f)
 #define MAX_GAIN_DB 40.0f
 #define RISE_DB 0.06f  /* a block: 3 dB a second */
 #define STEADY_DB 9.0f /* speech never stays within this range for long */
 
-enum { STEADY_BLOCKS = 30 };
+enum { STEADY_BLOCKS = 40 };
 
 struct et_leveller {
     dc_filter dc;
@@ -47,7 +47,8 @@ float et_leveller_process(et_leveller *leveller, const char *block, char *levell
     float block_db = level_db(dot(samples, samples, ET_BLOCK) / ET_BLOCK);
     track_floor(leveller, block_db);
 
-    float gain_db = smaller(larger(TARGET_FLOOR_DB - leveller->floor_db, 0), MAX_GAIN_DB);
+    float wanted_db = smaller(larger(leveller->floor_db, LOWEST_FLOOR_DB), HIGHEST_FLOOR_DB);
+    float gain_db = smaller(wanted_db - leveller->floor_db, MAX_GAIN_DB);
     float gain = FULL_SCALE * powf(10, gain_db / 20);
     int16_t out[ET_BLOCK];
     for (int i = 0; i < ET_BLOCK; i++) {

@@ -4,6 +4,7 @@ import numpy as np
 
 from edgeturn.audio import HOP, Frames, Samples
 from edgeturn.audio._native import ffi, lib
+from edgeturn.audio.pcm import pcm_bytes
 
 F0: int = lib.ET_F0  # Hz, from 60 to 600; 0 when unvoiced
 VOICING: int = lib.ET_VOICING  # periodicity from 0 to 1, also when unvoiced
@@ -26,7 +27,7 @@ class Frontend:
 
     def process(self, samples: Samples | bytes) -> Frames:
         """Return a row for each hop that these samples complete."""
-        audio = samples if isinstance(samples, bytes) else samples.tobytes()
+        audio = pcm_bytes(samples)
         count = len(audio) // 2
         frames = np.empty(((self._waiting + count) // HOP, COLUMNS), np.float32)
         self._waiting = lib.et_frontend_process(

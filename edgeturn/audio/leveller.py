@@ -1,4 +1,4 @@
-"""Lifts a quiet microphone to where webrtcvad, which depends on level, can hear it."""
+"""Brings any microphone to the level at which webrtcvad tells speech from steady noise."""
 
 from edgeturn.audio._native import ffi, lib
 from edgeturn.errors import EdgeturnError
@@ -7,7 +7,7 @@ BLOCK_BYTES: int = 2 * lib.ET_BLOCK
 
 
 class Leveller:
-    """Removes DC, and adds up to 40 dB to bring the noise floor to about -62 dBFS."""
+    """Removes DC, and holds the noise floor between -56 and -48 dBFS, adding at most 40 dB."""
 
     def __init__(self) -> None:
         self._leveller = ffi.gc(lib.et_leveller_new(), lib.et_leveller_free)

@@ -2,6 +2,7 @@
 
 from edgeturn.audio import Samples
 from edgeturn.audio._native import ffi, lib
+from edgeturn.audio.pcm import pcm_bytes
 from edgeturn.errors import EdgeturnError
 
 
@@ -15,7 +16,7 @@ class Ring:
 
     def write(self, data: Samples | bytes) -> int:
         """Return the number of samples taken. What doesn't fit is dropped and counted."""
-        audio = data if isinstance(data, bytes) else data.tobytes()
+        audio = pcm_bytes(data)
         return lib.et_ring_write(self._ring, audio, len(audio) // 2)
 
     def read(self, max_samples: int) -> bytes:
