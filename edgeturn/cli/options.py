@@ -1,0 +1,52 @@
+"""Options that several subcommands share, and the config that they lead to."""
+
+import argparse
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from edgeturn.config import Config, RecognizerName, load_config
+from edgeturn.schema import convert
+
+# Each option, the setting that it overrides, and how argparse takes it.
+_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "recognizer": (
+        "recognizer.name",
+        {"choices": get_args(RecognizerName), "type": str.lower, "help": "default: auto"},
+    ),
+    "patience": (
+        "turns.patience",
+        {"type": float, "help": "above 1 cuts off less, below 1 answers sooner (default: 1)"},
+    ),
+    "state-dir": ("state_dir", {"metavar": "D", "help": "where profiles are kept"}),
+    "device": ("microphone.device", {"metavar": "ALSA_NAME", "help": "the microphone"}),
+    "broker": ("mqtt.broker", {"metavar": "HOST:PORT", "help": "default: localhost:1883"}),
+    "name": ("name", {"help": "this device's name in topics (default: the host name)"}),
+    "home-assistant": (
+        "home_assistant.discovery",
+        {"action": "store_true", "default": None, "help": "announce it to Home Assistant"},
+    ),
+}
+
+
+def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Adds `--config` and the named options, which override it."""
+    parser.add_argument("--config", type=Path, metavar="F", help="a TOML file of settings")
+    for name in names:
+        parser.add_argument(f"--{name}", **_OPTIONS[name][1])
+
+
+def config_from(args: argparse.Namespace) -> Config:
+    config = load_config(args.config) if args.config else Config()
+    for name, (setting, _) in _OPTIONS.items():
+        if (value := getattr(args, name.replace("-", "_"), None)) is not None:
+            config = _override(config, setting.split("."), value, f"--{name}")
+    return config
+
+
+def _override(section: Any, keys: list[str], value: object, option: str) -> Any:
+    key, *deeper = keys
+    if deeper:
+        return replace(section, **{key: _override(getattr(section, key), deeper, value, option)})
+    hint = next(field.type for field in fields(section) if field.name == key)
+    return replace(section, **{key: convert(hint, value, option)})

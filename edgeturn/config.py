@@ -1,0 +1,110 @@
+"""Every setting, with its default. `config/edgeturn.toml` explains them."""
+
+import os
+import re
+import socket
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from edgeturn.controls import Patience
+from edgeturn.errors import EdgeturnError
+from edgeturn.schema import Rule, between, build
+
+MAX_FILE_BYTES = 1 << 20
+
+# A name is one level of an MQTT topic, and part of Home Assistant's ids.
+Name = Annotated[
+    str, Rule(re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch, "1 to 64 of A-Z a-z 0-9 _ -")
+]
+RecognizerName = Literal["auto", "vosk", "moonshine", "none"]
+
+
+def _host_name() -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname().split(".")[0]) or "edgeturn"
+
+
+def _state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "edgeturn"
+
+
+@dataclass(frozen=True)
+class TurnSettings:
+    patience: Patience = 1.0
+    mode: Literal["always", "on_request"] = "always"
+    restore: bool = True
+    echo_cancelled: bool = False
+    max_turn_s: Annotated[float, between(2, 120)] = 45.0
+    listen_timeout_s: Annotated[float, between(0.1, 600)] = 8.0
+
+
+@dataclass(frozen=True)
+class RecognizerSettings:
+    name: RecognizerName = "auto"
+    models_dir: Path | None = None
+    vosk_model: str | None = None
+    language: str | None = None
+
+
+@dataclass(frozen=True)
+class DomainWords:
+    """The user's own words and phrases, by class."""
+
+    room: tuple[str, ...] = ()
+    device: tuple[str, ...] = ()
+    place: tuple[str, ...] = ()
+    name: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class MicrophoneSettings:
+    device: str = "default"
+    channel: Annotated[int, between(0, 31)] | None = None
+
+
+@dataclass(frozen=True)
+class MqttSettings:
+    broker: str = "localhost:1883"
+    username: str | None = None
+    password_file: Path | None = None
+    tls: bool = False
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class HomeAssistantSettings:
+    discovery: bool = False
+    transcripts: bool = False
+    prefix: Name = "homeassistant"
+
+
+@dataclass(frozen=True)
+class FleetSettings:
+    share_profiles: bool = False
+
+
+@dataclass(frozen=True)
+class Config:
+    name: Name = field(default_factory=_host_name)
+    state_dir: Path = field(default_factory=_state_dir)
+    turns: TurnSettings = TurnSettings()
+    recognizer: RecognizerSettings = RecognizerSettings()
+    words: DomainWords = DomainWords()
+    microphone: MicrophoneSettings = MicrophoneSettings()
+    mqtt: MqttSettings = MqttSettings()
+    home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+    fleet: FleetSettings = FleetSettings()
+
+
+def load_config(path: Path | str) -> Config:
+    with Path(path).open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise EdgeturnError(f"{path}: larger than {MAX_FILE_BYTES} bytes")
+    try:
+        return build(Config, tomllib.loads(content.decode("utf-8-sig")))
+    except (EdgeturnError, ValueError, RecursionError) as error:
+        raise EdgeturnError(f"{path}: {error}") from None

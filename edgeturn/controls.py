@@ -1,0 +1,129 @@
+"""What an assistant tells edgeturn."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from edgeturn.errors import EdgeturnError
+from edgeturn.schema import Rule, between, build, convert
+
+MAX_MESSAGE_BYTES = 16_384
+MAX_PREROLL_S = 5.0
+
+Act = Literal[
+    "open_question",
+    "yes_no_question",
+    "number_request",
+    "repeat_request",
+    "acknowledgement",
+    "statement",
+]
+UserId = Annotated[
+    str,
+    Rule(
+        re.compile(r"\w(?:[\w .@:'-]{0,62}[\w.])?").fullmatch,
+        "1 to 64 letters or digits, with any of _ . @ : ' - and spaces inside",
+    ),
+]
+Patience = Annotated[float, between(0.1, 10)]
+
+
+@dataclass(frozen=True)
+class Speaking:
+    """The assistant's reply starts. `turn` and `revision` name the `respond` that it answers."""
+
+    text: str | None = None
+    act: Act | None = None
+    turn: int | None = None
+    revision: int | None = None
+
+
+@dataclass(frozen=True)
+class Spoken:
+    """The assistant's reply has ended."""
+
+
+@dataclass(frozen=True)
+class SetUser:
+    """Whose profile applies from the next turn."""
+
+    id: UserId
+
+
+@dataclass(frozen=True)
+class Forget:
+    """Erase a user's profile."""
+
+    id: UserId
+
+
+@dataclass(frozen=True)
+class Listen:
+    """Open one turn, starting `preroll` seconds ago. Silence for `timeout` seconds cancels it."""
+
+    timeout: Annotated[float, between(0.1, 600)] | None = None
+    preroll: Annotated[float, between(0, MAX_PREROLL_S)] = 0.0
+    until_end: bool = False
+
+
+@dataclass(frozen=True)
+class End:
+    """Respond and commit now."""
+
+
+@dataclass(frozen=True)
+class Abort:
+    """Discard the turn."""
+
+
+@dataclass(frozen=True)
+class Mute:
+    """Stop listening."""
+
+
+@dataclass(frozen=True)
+class Unmute:
+    """Listen again."""
+
+
+@dataclass(frozen=True)
+class SetPatience:
+    """Change the `patience` setting while running."""
+
+    value: Patience
+
+
+Control = Speaking | Spoken | SetUser | Forget | Listen | End | Abort | Mute | Unmute | SetPatience
+
+COMMANDS: dict[str, type[Control]] = {
+    "speaking": Speaking,
+    "spoken": Spoken,
+    "user": SetUser,
+    "forget": Forget,
+    "listen": Listen,
+    "end": End,
+    "abort": Abort,
+    "mute": Mute,
+    "unmute": Unmute,
+    "patience": SetPatience,
+}
+
+
+def parse_object(payload: bytes | str) -> dict[str, object]:
+    """One JSON object, of a size that a control message may have."""
+    if len(payload) > MAX_MESSAGE_BYTES:
+        raise EdgeturnError(f"the message is larger than {MAX_MESSAGE_BYTES} bytes")
+    try:
+        message = json.loads(payload)
+    except (ValueError, RecursionError) as error:
+        raise EdgeturnError(f"the message is not JSON: {error}") from None
+    if not isinstance(message, dict):
+        raise EdgeturnError('the message must be a JSON object, such as {"command": "listen"}')
+    return message
+
+
+def parse_control(message: dict[str, object]) -> Control:
+    arguments = dict(message)
+    name = convert(Literal[tuple(COMMANDS)], arguments.pop("command", ""), "command")
+    return build(COMMANDS[name], arguments, name)

@@ -1,0 +1,56 @@
+"""What is known about one user's way of speaking. It holds numbers only, no words or audio."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+DEFAULT_USER = "default"
+MEMORY = 80  # older observations fade; Komatani et al. found tempo settled after this many
+SWITCHING_PAUSE_RANGE_S = (-3.5, 6.0)  # beyond it the user wasn't reacting to the reply
+
+
+@dataclass(frozen=True)
+class Running:
+    """The mean and variance of roughly the last MEMORY observations."""
+
+    count: int = 0
+    mean: float = 0.0
+    variance: float = 0.0
+
+    def plus(self, value: float, variance: float = 0.0) -> Self:
+        """With one more observation, which may itself be a mean that has a `variance`."""
+        count = min(self.count + 1, MEMORY)
+        share, step = 1 / count, value - self.mean
+        spread = (1 - share) * (self.variance + share * step**2) + share * variance
+        return type(self)(count, self.mean + share * step, spread)
+
+    def estimate(self, prior: float, prior_count: float) -> float:
+        """The mean, drawn towards `prior` while there are few observations."""
+        return (self.mean * self.count + prior * prior_count) / (self.count + prior_count)
+
+
+@dataclass(frozen=True)
+class Profile:
+    turns: int = 0
+    switching_pause_s: Running = Running()  # from the end of a reply to the user's start
+    log_pause_s: Running = Running()  # the user's own mid-turn pauses, restored ones included
+    pauses_per_turn: Running = Running()
+    log_f0: Running = Running()
+    intensity_db: Running = Running()
+
+    @property
+    def typical_pause_s(self) -> float | None:
+        return math.exp(self.log_pause_s.mean) if self.log_pause_s.count else None
+
+    def with_pauses(self, pauses_s: Iterable[float]) -> Self:
+        log_pause_s = self.log_pause_s
+        for pause_s in pauses_s:
+            log_pause_s = log_pause_s.plus(math.log(pause_s))
+        return replace(self, log_pause_s=log_pause_s)
+
+    def with_switching_pause(self, pause_s: float | None) -> Self:
+        low, high = SWITCHING_PAUSE_RANGE_S
+        if pause_s is None or not low <= pause_s <= high:
+            return self
+        return replace(self, switching_pause_s=self.switching_pause_s.plus(pause_s))
