@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from edgeturn.errors import EdgeturnError
@@ -127,3 +128,19 @@ def parse_control(message: dict[str, object]) -> Control:
     arguments = dict(message)
     name = convert(Literal[tuple(COMMANDS)], arguments.pop("command", ""), "command")
     return build(COMMANDS[name], arguments, name)
+
+
+def load_controls(path: Path) -> list[tuple[float, Control]]:
+    """A file of JSON lines, each a control message with its time `t` in seconds."""
+    controls = []
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_MESSAGE_BYTES + 1), ""), 1):
+            if line.isspace():
+                continue
+            try:
+                message = parse_object(line)
+                t = convert(Annotated[float, between(0, 1e9)], message.pop("t", None), "t")
+                controls.append((t, parse_control(message)))
+            except EdgeturnError as error:
+                raise EdgeturnError(f"{path}, line {number}: {error}") from None
+    return controls

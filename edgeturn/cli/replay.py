@@ -1,0 +1,53 @@
+"""`edgeturn replay`: the service's own engine, on files."""
+
+import argparse
+import logging
+from collections.abc import MutableMapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from edgeturn.cli.options import add_options, config_from
+from edgeturn.cli.printer import print_event
+from edgeturn.controls import UserId, load_controls
+from edgeturn.errors import EdgeturnError
+from edgeturn.schema import convert
+from edgeturn.turns.engine import Engine
+from edgeturn.turns.models import Models
+from edgeturn.turns.replay import replay
+from edgeturn.users.profile import DEFAULT_USER, Profile
+from edgeturn.users.store import ProfileStore
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="WAV, FLAC, Ogg or MP3")
+    parser.add_argument("--json", action="store_true", help="print one JSON object an event")
+    parser.add_argument(
+        "--user", metavar="ID", help="the files are this user's turns: read and keep the profile"
+    )
+    parser.add_argument(
+        "--controls", type=Path, metavar="F", help="commands as JSON lines, each with its t"
+    )
+    add_options(parser, "recognizer", "patience", "state-dir")
+
+
+def main(args: argparse.Namespace) -> int:
+    config = config_from(args)
+    user = DEFAULT_USER if args.user is None else convert(UserId, args.user, "--user")
+    controls = load_controls(args.controls) if args.controls else []
+    models = Models.load(config)
+    store: AbstractContextManager[MutableMapping[str, Profile] | None]
+    store = ProfileStore(config.state_dir) if args.user else nullcontext()
+    failed = False
+    with store as profiles:
+        for source in args.files:
+            if len(args.files) > 1 and not args.json:
+                print(source)
+            try:
+                for event in replay(source, Engine(config, models, profiles, user), controls):
+                    print_event({**event.to_dict(), "source": source}, args.json)
+            except EdgeturnError as error:  # one bad file doesn't cost the others their turn
+                log.error("%s", error)
+                failed = True
+    return int(failed)
