@@ -1,0 +1,52 @@
+"""Where models are kept: each in a folder of its own name, inside a models folder."""
+
+import os
+import shlex
+from pathlib import Path
+
+from edgeturn.errors import EdgeturnError
+from edgeturn.recognizers.moonshine_weights import VOCABULARY, WEIGHTS
+
+MOONSHINE = "moonshine"
+DEFAULT_VOSK_MODEL = "vosk-model-small-en-us-0.15"
+SYSTEM_MODELS = Path("/var/lib/edgeturn/models")  # the packaged service's
+
+
+def default_models_dir() -> Path:
+    data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
+    return Path(os.environ.get("EDGETURN_MODELS") or Path(data, "edgeturn/models"))
+
+
+def installed_models(models_dir: Path | None = None) -> dict[str, Path]:
+    """By name. Without a models folder, the user's own and then the system's are searched."""
+    found: dict[str, Path] = {}
+    for parent in [models_dir] if models_dir else [default_models_dir(), SYSTEM_MODELS]:
+        if os.access(parent, os.R_OK | os.X_OK):
+            for folder in sorted(parent.glob("[!.]*")):
+                if is_installed(folder):
+                    found.setdefault(folder.name, folder)
+    return found
+
+
+def is_installed(folder: Path) -> bool:
+    if folder.name == MOONSHINE:
+        return all(os.access(folder / file, os.R_OK) for file in (WEIGHTS, VOCABULARY))
+    return is_vosk_model(folder)
+
+
+def is_vosk_model(folder: Path) -> bool:
+    """Older models keep all their files at the top."""
+    return any(os.access(folder / file, os.R_OK) for file in ("am/final.mdl", "final.mdl"))
+
+
+def find_model(name: str, models_dir: Path | None = None) -> Path:
+    if folder := installed_models(models_dir).get(name):
+        return folder
+    raise EdgeturnError(
+        f"the model {name} is not installed; run: {fetch_command(name, models_dir)}"
+    )
+
+
+def fetch_command(name: str, models_dir: Path | None = None) -> str:
+    where = ["--models-dir", str(models_dir)] if models_dir else []
+    return shlex.join(["edgeturn", "models", "fetch", name, *where])
