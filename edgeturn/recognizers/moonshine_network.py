@@ -18,10 +18,9 @@ _NO_PAST = np.zeros((1, 8, 0, 36), np.float32)
 _STRIDE = 64  # the encoder reads whole strides
 _FRAME = 6 * _STRIDE
 _LEVEL = 0.1  # RMS
-# Moonshine doubles a short word unless silence follows it, and errs more after a long lead.
-_PADDING = 13 * _FRAME
-_SPARE_LEAD = RATE // 10
-_QUIET = 0.25  # of the level
+_PADDING = 13 * _FRAME  # Moonshine doubles a short word unless silence follows it
+_LEAD = RATE // 10  # and errs more when much less or more silence comes first
+_QUIET = 0.4  # of the level
 
 _SURE_OF_SILENCE = np.log(0.7)  # it also ends at once on some speech, but seldom as surely
 _TOKENS_PER_S = 12  # digits with commas take the most
@@ -97,8 +96,10 @@ def _prepared(samples: Samples) -> NDArray[np.float32]:
     """Without DC and at one level, so that a microphone's gain cannot change the text."""
     audio = samples - np.float32(samples.mean())
     audio *= _LEVEL / max(audio.std(), 1.0)
-    if len(audio) > 2 * _SPARE_LEAD and audio[: 2 * _SPARE_LEAD].std() < _QUIET * _LEVEL:
-        audio = audio[_SPARE_LEAD:]
+    if audio[:_LEAD].std() > _QUIET * _LEVEL:
+        audio = np.pad(audio, (_LEAD, 0))
+    elif len(audio) > 2 * _LEAD and audio[: 2 * _LEAD].std() < _QUIET * _LEVEL:
+        audio = audio[_LEAD:]
     return np.pad(audio, (0, _PADDING + -len(audio) % _STRIDE))
 
 
