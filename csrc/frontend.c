@@ -43,7 +43,8 @@ static void analyse_hop(et_frontend *frontend, float *frame) {
         memset(frame + ET_MEL, 0, ET_BANDS * sizeof *frame);
 }
 
-size_t et_frontend_process(et_frontend *frontend, const char *audio, size_t samples, float *frames) {
+size_t et_frontend_process(et_frontend *frontend, const char *audio, size_t samples,
+                           float *frames) {
     while (samples) {
         size_t room = ET_HOP - frontend->waiting, taken = samples < room ? samples : room;
         memcpy(frontend->hop + frontend->waiting, audio, taken * sizeof(int16_t));

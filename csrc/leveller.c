@@ -1,4 +1,5 @@
-/* The gain follows the noise floor, not the speech, so it is already right at a turn's first sound. */
+/* The gain follows the noise floor, not the speech, so it is already right at a turn's first sound.
+ */
 #include <stdlib.h>
 
 #include "dsp.h"

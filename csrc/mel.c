@@ -32,14 +32,15 @@ void et_mel_init(mel_tables *tables) {
         band->bins = LANES * ceil((high - band->first_bin) / LANES);
         for (int i = 0; i < band->bins; i++) {
             int bin = band->first_bin + i;
-            band->weights[i] = fmax(0, fmin((bin - low) / (peak - low), (high - bin) / (high - peak)));
+            band->weights[i] =
+                fmax(0, fmin((bin - low) / (peak - low), (high - bin) / (high - peak)));
         }
     }
 }
 
 static void transform_columns(spectrum *square) {
     static const int bit_reversed[SIDE] = {0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15};
-    static const float cosine[] = {1, 0.92387953f, 0.70710678f, 0.38268343f,
+    static const float cosine[] = {1, 0.92387953f,  0.70710678f,  0.38268343f,
                                    0, -0.38268343f, -0.70710678f, -0.92387953f};
     for (int column = 0; column < SIDE; column += LANES) {
         vec re[SIDE], im[SIDE];
@@ -109,6 +110,7 @@ void et_mel_measure(const mel_tables *tables, const float *samples, float *bands
     real_power(&transposed, &tables->real_twiddles, power);
     for (int b = 0; b < ET_BANDS; b++) {
         const mel_band *band = &tables->bands[b];
-        bands_db[b] = decibels(dot(band->weights, power + band->first_bin, band->bins) + FLOOR_POWER);
+        bands_db[b] =
+            decibels(dot(band->weights, power + band->first_bin, band->bins) + FLOOR_POWER);
     }
 }

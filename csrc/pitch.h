@@ -4,18 +4,18 @@
 #include "dsp.h"
 
 enum {
-    TAPS = 32,            /* of the low-pass filter */
+    TAPS = 32, /* of the low-pass filter */
     LOW_RATE = ET_RATE / 2,
     LOW_HOP = ET_HOP / 2,
-    LONGEST_LAG = 138,    /* at LOW_RATE: just under 60 Hz */
-    LAGS = 128,           /* down to just over 600 Hz */
-    PITCH_HOPS = 3,       /* in the correlation window */
+    LONGEST_LAG = 138, /* at LOW_RATE: just under 60 Hz */
+    LAGS = 128,        /* down to just over 600 Hz */
+    PITCH_HOPS = 3,    /* in the correlation window */
     MAX_CANDIDATES = 12
 };
 
 /* Sums over one hop. Index i stands for the lag LONGEST_LAG - i, so that they follow the audio. */
 typedef struct {
-    float product[LAGS], lagged_energy[LAGS], energy;
+    float product[LAGS], energy[LONGEST_LAG + 1];
 } hop_sums;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     int oldest_hop;
     candidate candidates[MAX_CANDIDATES];
     int candidate_count;
-    float loudest; /* recent energy */
+    float loudest; /* recent energy of the voice */
     bool voiced;
 } pitch_tracker;
 

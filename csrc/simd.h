@@ -1,29 +1,32 @@
 /* Four floats at a time: the compiler makes NEON of this on ARM, and SSE2 on x86-64. */
 #pragma once
 
-#include <string.h>
-
-#ifndef LANES /* benchmarks build with 1, for comparison */
-#define LANES 4
+#ifdef SCALAR /* for benchmarks to compare with */
+typedef float vec;
+#else
+typedef float vec __attribute__((vector_size(16)));
 #endif
 
-typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
+enum { LANES = sizeof(vec) / sizeof(float) };
 
 #define UNROLL _Pragma("GCC unroll 16")
 
-static inline vec load(const float *from) {
-    vec v;
-    memcpy(&v, from, sizeof v);
-    return v;
-}
+typedef vec unaligned_vec __attribute__((aligned(sizeof(float)), may_alias));
 
-static inline void store(float *to, vec v) { memcpy(to, &v, sizeof v); }
+static inline vec load(const float *from) { return *(const unaligned_vec *)from; }
+static inline void store(float *to, vec v) { *(unaligned_vec *)to = v; }
+
+static inline float lane(vec v, int i) {
+    float lanes[LANES];
+    store(lanes, v);
+    return lanes[i];
+}
 
 /* `count` is a multiple of LANES. */
 static inline float dot(const float *a, const float *b, int count) {
     vec sums = {0};
     for (int i = 0; i < count; i += LANES) sums += load(a + i) * load(b + i);
-    float sum = sums[0];
-    for (int lane = 1; lane < LANES; lane++) sum += sums[lane];
+    float sum = lane(sums, 0);
+    for (int i = 1; i < LANES; i++) sum += lane(sums, i);
     return sum;
 }
