@@ -46,16 +46,16 @@ static void correlate(const float *low, float *product) {
     for (int i = 0; i < LAGS; i += GROUP * LANES) {
         vec sums[GROUP] = {0};
         for (int n = 1; n < LOW_HOP; n += 2) {
-            UNROLL for (int g = 0; g < GROUP; g++) sums[g] +=
-                low[LONGEST_LAG + n] * load(low + n + i + g * LANES);
+            UNROLL for (int g = 0; g < GROUP; g++) {
+                sums[g] += low[LONGEST_LAG + n] * load(low + n + i + g * LANES);
+            }
         }
         UNROLL for (int g = 0; g < GROUP; g++) store(product + i + g * LANES, sums[g]);
     }
 }
 
 /* The energy of those same samples at every lag, from partial sums that the lags share.
- * A running sum would be cheaper still, but its rounding errors swamp a quiet sound after a loud.
- */
+ * A running sum would be cheaper, but its rounding swamps a quiet sound after a loud one. */
 static void measure_energy(const float *restrict low, float *restrict energy) {
     enum { PART = 10, PARTS = LONGEST_LAG + 1 + LOW_HOP - PART };
     float parts[PARTS];
