@@ -1,0 +1,126 @@
+"""`edgeturn users`: the stored profiles. It is safe beside a running service."""
+
+import argparse
+import json
+import logging
+import math
+from dataclasses import asdict
+from pathlib import Path
+
+from edgeturn.cli.options import add_options, config_from
+from edgeturn.controls import UserId
+from edgeturn.errors import EdgeturnError
+from edgeturn.schema import convert
+from edgeturn.users.folder import DamagedFileError, RecordFolder
+from edgeturn.users.profile import Profile, Running
+from edgeturn.users.record import FORMAT, Record, key_of
+
+SYSTEM_CONFIG = Path("/etc/edgeturn/edgeturn.toml")
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, "state-dir")
+    parser.set_defaults(id=None)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+
+    def add_action(name: str, summary: str) -> argparse.ArgumentParser:
+        # Without defaults of its own, an action keeps the options that came before it.
+        action = actions.add_parser(name, help=summary, argument_default=argparse.SUPPRESS)
+        add_options(action, "state-dir")
+        return action
+
+    add_action("list", "a line for each user (the default)")
+    add_action("show", "all that is known about a user").add_argument("id", metavar="ID")
+    add_action("export", "one profile or all, as JSON").add_argument("id", metavar="ID", nargs="?")
+    add_action("forget", "erase a user's profile").add_argument("id", metavar="ID")
+
+
+def main(args: argparse.Namespace) -> int:
+    config = config_from(args)
+    folder = RecordFolder(config.state_dir)
+    user = None if args.id is None else convert(UserId, args.id, "ID")
+    if user and args.action == "forget":
+        _forget(folder, user, shared=config.fleet.share_profiles)
+        return 0
+    profiles, all_read = ({user: _read(folder, user)}, True) if user else _read_all(folder)
+    if args.action == "export":
+        users = {user: asdict(profile) for user, profile in profiles.items()}
+        print(json.dumps({"format": FORMAT, "users": users}, indent=2))
+    elif user:
+        for name, value in {"user": user, **_facts(profiles[user])}.items():
+            print(f"{name:17}{value}")
+    elif profiles:
+        _print_table(profiles)
+    elif all_read:
+        print(f"No profiles {_place(folder)}")
+    return 0 if all_read else 1
+
+
+def _forget(folder: RecordFolder, user: str, shared: bool) -> None:
+    """A shared profile may exist on other devices only, and still needs its tombstone."""
+    try:
+        record = folder.read(key_of(user))
+    except DamagedFileError:
+        record = Record(key_of(user))
+    else:
+        if not (record.profile or shared):
+            raise _unknown(folder, user)
+    folder.save(record.forgotten())
+    print(f"Forgot {user}")
+
+
+def _read(folder: RecordFolder, user: str) -> Profile:
+    if profile := folder.read(key_of(user)).profile:
+        return profile
+    raise _unknown(folder, user)
+
+
+def _read_all(folder: RecordFolder) -> tuple[dict[str, Profile], bool]:
+    """The profiles in order of name, and whether every file could be read."""
+    profiles, all_read = {}, True
+    for key in folder.stored_keys():
+        try:
+            record = folder.read(key)
+        except (EdgeturnError, OSError) as error:
+            log.error("%s", error)
+            all_read = False
+            continue
+        if record.user and record.profile:
+            profiles[record.user] = record.profile
+    return dict(sorted(profiles.items())), all_read
+
+
+def _print_table(profiles: dict[str, Profile]) -> None:
+    columns = ("turns", "own pause", "switching pause")
+    width = max(map(len, ["user", *profiles]))
+    print("user".ljust(width), *columns, sep="  ")
+    for user, profile in profiles.items():
+        facts = _facts(profile)
+        print(user.ljust(width), *(facts[name].rjust(len(name)) for name in columns), sep="  ")
+
+
+def _facts(profile: Profile) -> dict[str, str]:
+    def typical(running: Running, form: str, logarithmic: bool = False) -> str:
+        value = math.exp(running.mean) if logarithmic else running.mean
+        return form.format(value) if running.count else "-"
+
+    return {
+        "turns": str(profile.turns),
+        "own pause": typical(profile.log_pause_s, "{:.2f} s", logarithmic=True),
+        "pauses per turn": typical(profile.pauses_per_turn, "{:.1f}"),
+        "switching pause": typical(profile.switching_pause_s, "{:.2f} s"),
+        "pitch": typical(profile.log_f0, "{:.0f} Hz", logarithmic=True),
+        "intensity": typical(profile.intensity_db, "{:.0f} dB"),
+    }
+
+
+def _unknown(folder: RecordFolder, user: str) -> EdgeturnError:
+    return EdgeturnError(f"no profile of {user!r} {_place(folder)}")
+
+
+def _place(folder: RecordFolder) -> str:
+    if SYSTEM_CONFIG.exists() and not folder.path.exists():
+        return f"in {folder.path}; for the service's, use sudo and --config {SYSTEM_CONFIG}"
+    return f"in {folder.path}"
