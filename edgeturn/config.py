@@ -4,9 +4,9 @@ import os
 import re
 import socket
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from edgeturn.controls import Patience
 from edgeturn.errors import EdgeturnError
@@ -19,6 +19,12 @@ Name = Annotated[
     str, Rule(re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch, "1 to 64 of A-Z a-z 0-9 _ -")
 ]
 RecognizerName = Literal["auto", "vosk", "moonshine", "none"]
+_MQTT_NEEDS = {
+    "password_file": "username",
+    "ca_file": "tls",
+    "cert_file": "tls",
+    "key_file": "cert_file",
+}
 
 
 def _host_name() -> str:
@@ -59,7 +65,9 @@ class DomainWords:
 
 @dataclass(frozen=True)
 class MicrophoneSettings:
-    device: str = "default"
+    device: Annotated[str, Rule(lambda name: name and name.isprintable(), "an ALSA name")] = (
+        "default"
+    )
     channel: Annotated[int, between(0, 31)] | None = None
 
 
@@ -72,6 +80,12 @@ class MqttSettings:
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        # Quietly ignored, any of these would leave a connection less safe than its owner thinks.
+        for name, needed in _MQTT_NEEDS.items():
+            if getattr(self, name) and not getattr(self, needed):
+                raise EdgeturnError(f"mqtt.{name} has no effect unless mqtt.{needed} is set")
 
 
 @dataclass(frozen=True)
@@ -100,11 +114,20 @@ class Config:
 
 
 def load_config(path: Path | str) -> Config:
+    """Relative paths in the file start at its folder."""
     with Path(path).open("rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise EdgeturnError(f"{path}: larger than {MAX_FILE_BYTES} bytes")
     try:
-        return build(Config, tomllib.loads(content.decode("utf-8-sig")))
+        config = build(Config, tomllib.loads(content.decode("utf-8-sig")))
     except (EdgeturnError, ValueError, RecursionError) as error:
         raise EdgeturnError(f"{path}: {error}") from None
+    return _anchored(config, Path(path).parent)
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """With each relative path taken from `folder`."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{key: _anchored(item, folder) for key, item in vars(value).items()})
+    return folder / value if isinstance(value, Path) else value

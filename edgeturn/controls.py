@@ -111,7 +111,7 @@ COMMANDS: dict[str, type[Control]] = {
 }
 
 
-def parse_object(payload: bytes | str) -> dict[str, object]:
+def parse_object(payload: bytes | bytearray | str) -> dict[str, object]:
     """One JSON object, of a size that a control message may have."""
     if len(payload) > MAX_MESSAGE_BYTES:
         raise EdgeturnError(f"the message is larger than {MAX_MESSAGE_BYTES} bytes")

@@ -1,5 +1,6 @@
 """Builds dataclasses from parsed JSON or TOML, and names whatever is unknown or wrong."""
 
+import os
 import reprlib
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields, is_dataclass
@@ -22,6 +23,9 @@ class Rule:
     expected: str
 
 
+_PathText = Annotated[str, Rule(lambda text: text and "\0" not in text, "a path")]
+
+
 def between(low: float, high: float) -> Rule:
     return Rule(lambda value: low <= value <= high, f"between {low:g} and {high:g}")
 
@@ -32,7 +36,7 @@ def build(kind: type[Built], values: object, path: str = "") -> Built:
         raise _wrong(path, "a table of settings", values)
     known = {field.name: field for field in fields(kind)}  # type: ignore[arg-type]
     prefix = f"{path}." if path else ""
-    for key in values.keys() - known.keys():
+    for key in sorted(values.keys() - known.keys()):
         hint = "".join(f"; did you mean {name}?" for name in get_close_matches(key, known, n=1))
         raise EdgeturnError(f"unknown key {prefix + key[:60]!r}{hint}")
     for name, field in known.items():
@@ -64,7 +68,9 @@ def convert(hint: Any, value: Any, name: str) -> Any:
     if isinstance(hint, type) and is_dataclass(hint):
         return build(hint, value, name)
     if hint is Path:
-        return value if isinstance(value, Path) else Path(convert(str, value, name)).expanduser()
+        if isinstance(value, Path):
+            return value
+        return Path(os.path.expanduser(convert(_PathText, value, name)))  # noqa: PTH111 (it raises)
     if type(value) is not hint and (hint, type(value)) != (float, int):
         raise _wrong(name, _TYPE_NAMES[hint], value)
     return value

@@ -11,13 +11,13 @@ FULL_SCALE = 32768
 class Converter:
     """Converts one stream, piece by piece. It takes one `channel`, or else the mean of all."""
 
-    def __init__(self, rate: int, channel: int | None = None, quality: str = "HQ") -> None:
+    def __init__(self, rate: int, channel: int | None = None) -> None:
         self._channel = channel
         self._resampler = None
         if rate != RATE:
             import soxr  # here, as most services never need it
 
-            self._resampler = soxr.ResampleStream(rate, RATE, 1, quality=quality)
+            self._resampler = soxr.ResampleStream(rate, RATE, 1)
 
     def convert(self, frames: NDArray[np.float32], last: bool = False) -> Samples:
         """`frames` has a column for each channel, and a full scale of 1."""

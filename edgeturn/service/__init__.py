@@ -1,1 +1,1 @@
-"""The engine between a microphone and a broker."""
+"""The engine between a microphone and a broker. `loop.py` ties it together."""

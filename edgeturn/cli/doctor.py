@@ -1,0 +1,46 @@
+"""`edgeturn doctor`: finds what is wrong with a device, and says how to mend it."""
+
+import argparse
+import logging
+from collections.abc import Iterator
+from typing import Annotated
+
+from edgeturn.cli.options import add_options, config_from
+from edgeturn.config import Config
+from edgeturn.errors import EdgeturnError
+from edgeturn.schema import between, convert
+from edgeturn.service import checks
+from edgeturn.service.checks import Finding
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, "device", "broker", "name", "state-dir", "recognizer")
+    parser.add_argument("--seconds", type=float, default=3, help="how long to listen (default: 3)")
+
+
+def main(args: argparse.Namespace) -> int:
+    seconds = convert(Annotated[float, between(0.5, 30)], args.seconds, "--seconds")
+    logging.getLogger("edgeturn.recognizers").setLevel(logging.WARNING)
+    failed = False
+    for finding in _findings(config_from(args), seconds):
+        print(f"{finding.verdict:5} {finding.subject:11} {finding.text}", flush=True)
+        if finding.remedy:
+            print(f"{'':17} -> {finding.remedy}")
+        failed |= finding.verdict == "FAIL"
+    return int(failed)
+
+
+def _findings(config: Config, seconds: float) -> Iterator[Finding]:
+    service_online = False
+    try:
+        sighting = checks.look_at_broker(config)
+    except EdgeturnError as error:
+        remedy = "start one (apt install mosquitto), or check --broker and the [mqtt] settings"
+        yield Finding("FAIL", "broker", str(error), remedy)
+    else:
+        service_online = sighting.online
+        yield Finding("ok", "broker", config.mqtt.broker)
+        yield from checks.check_service(config.name, sighting)
+    yield from checks.check_microphone(config.microphone, seconds, service_online)
+    yield from checks.check_recognizers(config)
+    yield checks.check_state_folder(config.state_dir)

@@ -1,0 +1,37 @@
+"""`edgeturn run`: the service."""
+
+import argparse
+import signal
+import sys
+from typing import Any
+
+from edgeturn.cli.options import add_options, config_from
+from edgeturn.cli.printer import print_event
+from edgeturn.service.adapter import Adapter
+from edgeturn.service.loop import Service
+
+
+class _Printer(Adapter):
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        print_event(event, self._as_json)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, "device", "broker", "name", "state-dir", "recognizer", "patience")
+    parser.add_argument(
+        "--json", action="store_true", help="print each event as JSON, even into a file or log"
+    )
+
+
+def main(args: argparse.Namespace) -> None:
+    config = config_from(args)
+    adapters: list[Adapter] = []
+    if args.json or sys.stdout.isatty():  # anywhere else, transcripts would end up in a log
+        adapters.append(_Printer(args.json))
+    service = Service(config, adapters)
+    for number in signal.SIGTERM, signal.SIGINT:
+        signal.signal(number, lambda *_: service.stop())
+    service.run()

@@ -1,0 +1,129 @@
+"""Makes connected MQTT 5 clients from the settings."""
+
+import os
+import queue
+import socket
+import ssl
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from paho.mqtt.client import Client, MQTTv5
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+
+from edgeturn.config import MqttSettings
+from edgeturn.errors import EdgeturnError
+
+CREDENTIAL = "mqtt-password"
+CONNECT_TIMEOUT_S = 3.0
+KEEPALIVE_S = 15
+MAX_PACKET_BYTES = 16 << 20  # the broker discards anything larger, so it cannot fill our memory
+MAX_QUEUED = 256
+MAX_UNACKNOWLEDGED_MS = 2000  # else TCP would deliver stale events when a lost network returns
+
+
+class Broker:
+    """Bad settings are refused here, at once. Trouble that may pass comes from `connect`."""
+
+    def __init__(self, settings: MqttSettings) -> None:
+        self.host, self.port = _address(settings)
+        self._username = settings.username
+        self._password = _password(settings)
+        self._tls = _tls_context(settings) if settings.tls else None
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def connect(
+        self,
+        client_id: str = "",
+        will: tuple[str, str] | None = None,
+        on_lost: Callable[[], None] = lambda: None,
+    ) -> Client:
+        """A client with its network thread running, until `disconnect()` or `on_lost`.
+
+        `will` is a retained topic and payload. The client never reconnects: paho would then send
+        whatever it still holds, however stale.
+        """
+        client = Client(
+            CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5, reconnect_on_failure=False
+        )
+        client.username_pw_set(self._username, self._password)
+        client.max_queued_messages_set(MAX_QUEUED)
+        client.connect_timeout = CONNECT_TIMEOUT_S
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
+        refusals: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+
+        def on_disconnect(*_: object) -> None:
+            refusals.put("it closed the connection; it may need TLS or a client certificate")
+            on_lost()
+
+        client.on_socket_open = _tune
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: refusals.put(
+            f"it refused us: {reason}" if reason.is_failure else None
+        )
+        client.on_disconnect = on_disconnect
+        properties = Properties(PacketTypes.CONNECT)
+        properties.MaximumPacketSize = MAX_PACKET_BYTES
+        try:
+            client.connect(self.host, self.port, KEEPALIVE_S, properties=properties)
+            client.loop_start()
+            refusal = refusals.get(timeout=CONNECT_TIMEOUT_S)
+        except OSError as error:
+            refusal = error.strerror or str(error)
+        except queue.Empty:
+            refusal = "it does not answer"
+        if refusal:
+            client.disconnect()
+            raise EdgeturnError(refusal)
+        return client
+
+
+def _tune(_client: Client, _data: object, connection: Any) -> None:
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, MAX_UNACKNOWLEDGED_MS)
+
+
+def _address(settings: MqttSettings) -> tuple[str, int]:
+    if "@" in settings.broker:  # not repeated, as it may hold a password
+        raise EdgeturnError("mqtt.broker takes no login; set mqtt.username and mqtt.password_file")
+    try:
+        parts = urlsplit(f"//{settings.broker.strip()}")
+        if parts.hostname and parts.hostname.encode("idna") and not parts.path and parts.port != 0:
+            return parts.hostname, parts.port or (8883 if settings.tls else 1883)
+    except ValueError:
+        pass
+    raise EdgeturnError(f"the broker must be HOST or HOST:PORT, not {settings.broker!r}")
+
+
+def _password(settings: MqttSettings) -> str | None:
+    path = settings.password_file
+    if not path and settings.username and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
+        path = next(Path(folder).glob(CREDENTIAL), None)
+    if not path:
+        return None
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.readline(4096).rstrip("\n") or None
+    except OSError as error:
+        raise EdgeturnError(f"the password file {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise EdgeturnError(f"the password file {path} is not UTF-8 text") from None
+
+
+def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
+    loading = f"mqtt.ca_file {settings.ca_file}"
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            loading = f"mqtt.cert_file {settings.cert_file} or its key"
+            context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # no prompt
+    except OSError as error:
+        raise EdgeturnError(f"cannot load {loading}: {error.strerror}") from None
+    return context

@@ -1,0 +1,100 @@
+"""The capture thread: it keeps a microphone open, whatever happens to it, and fills the ring."""
+
+import threading
+from collections.abc import Callable
+from contextlib import closing
+
+from edgeturn.audio import RATE
+from edgeturn.audio.ring import Ring
+from edgeturn.config import MicrophoneSettings
+from edgeturn.errors import EdgeturnError
+from edgeturn.service.limits import throttled_logger
+from edgeturn.service.microphone import Microphone
+
+RING_S = 30  # the longest stall of the engine that loses nothing
+RETRY_S = 1.0
+ZEROS_S = 10  # shorter runs are normal behind a noise gate
+REOPEN_ZEROS_S = 60
+OPENING = "opening"  # the `problem` until the first try has ended
+
+log = throttled_logger(__name__)
+
+
+class Capture(threading.Thread):
+    """`on_audio` follows each write to the ring, and `on_loss` each failure of the device.
+
+    Both are called on this thread, and must not block.
+    """
+
+    def __init__(
+        self,
+        settings: MicrophoneSettings,
+        on_audio: Callable[[], None],
+        on_loss: Callable[[], None],
+    ) -> None:
+        super().__init__(name="capture", daemon=True)
+        self.ring = Ring(RING_S * RATE)
+        self.problem: str | None = OPENING
+        self.overruns = 0
+        self._settings, self._on_audio, self._on_loss = settings, on_audio, on_loss
+        self._overrun_s = 0.0
+        self._muted = self._stopping = self._complained = False
+        self._orders = threading.Event()
+
+    @property
+    def lost_s(self) -> float:
+        """Audio lost to overruns and to a full ring."""
+        return self._overrun_s + self.ring.dropped / RATE
+
+    def set_muted(self, muted: bool) -> None:
+        self._muted = muted
+        self._orders.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._orders.set()
+        self.join(timeout=1)
+
+    def run(self) -> None:
+        device, channel = self._settings.device, self._settings.channel
+        while not self._stopping:
+            if self._muted:
+                self._await_orders(None)
+                continue
+            try:
+                with closing(Microphone(device, channel, self._count_overrun)) as microphone:
+                    self._record(microphone)
+            except EdgeturnError as error:
+                self._fail(str(error))
+                self._on_loss()
+                self._await_orders(RETRY_S)
+
+    def _record(self, microphone: Microphone) -> None:
+        """Returns when told to, or to see whether opening it again wakes a dead device."""
+        zeros_s = 0.0
+        while not (self._muted or self._stopping or zeros_s >= REOPEN_ZEROS_S):
+            audio = microphone.read()
+            if not audio:
+                continue
+            zeros_s = 0.0 if any(audio) else zeros_s + len(audio) / (2 * RATE)
+            if zeros_s >= ZEROS_S:
+                self._fail("only zeros; it may be switched off, or the channel may be wrong")
+            elif self.problem and not (zeros_s and self._complained):
+                log.info("listening to %s (%s)", self._settings.device, microphone)
+                self.problem, self._complained = None, False
+            if self.ring.write(audio):
+                self._on_audio()
+
+    def _count_overrun(self, lost_s: float) -> None:
+        log.warning("the microphone overran: about %.1f s of audio are lost", lost_s)
+        self.overruns += 1
+        self._overrun_s += lost_s
+
+    def _fail(self, problem: str) -> None:
+        if not self._complained:
+            log.warning("waiting for the microphone %s: %s", self._settings.device, problem)
+        self.problem, self._complained = problem, True
+
+    def _await_orders(self, timeout_s: float | None) -> None:
+        self._orders.wait(timeout_s)
+        self._orders.clear()

@@ -1,0 +1,235 @@
+"""The service's loop, which alone touches the engine.
+
+The capture and network threads post to one inbox. Each item carries the capture position at its
+arrival, and the loop feeds the engine up to there before it acts on the item. So a control falls
+where it arrived in the audio, and a stall makes events late but leaves them the same.
+"""
+
+import json
+import queue
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from paho.mqtt.client import MQTTMessage
+
+from edgeturn.config import Config
+from edgeturn.controls import MAX_MESSAGE_BYTES, Control, Mute, Unmute, parse_control, parse_object
+from edgeturn.errors import EdgeturnError
+from edgeturn.events import Event
+from edgeturn.service import systemd
+from edgeturn.service.adapter import Adapter
+from edgeturn.service.broker import Broker
+from edgeturn.service.capture import OPENING, Capture
+from edgeturn.service.health import Health
+from edgeturn.service.limits import Allowance, throttled_logger
+from edgeturn.service.link import Handler, Link
+from edgeturn.service.outbox import Outbox
+from edgeturn.service.presence import Presence
+from edgeturn.service.remembered import Remembered
+from edgeturn.service.topics import OFFLINE, Topics
+from edgeturn.turns.engine import Engine
+from edgeturn.turns.models import Models
+from edgeturn.users.store import ProfileStore
+
+CONTROL_BURST = 100
+CONTROLS_PER_S = 20
+MAX_WAITING_MESSAGES = 256
+
+Action = Callable[[], object]
+
+log = throttled_logger(__name__)
+
+
+class Service:
+    def __init__(self, config: Config, adapters: Iterable[Adapter] = ()) -> None:
+        broker = Broker(config.mqtt)
+        self.config = config
+        self.run_id = secrets.token_hex(4)
+        self.topics = Topics(config.name)
+        self.profiles = ProfileStore(config.state_dir)
+        self.engine = Engine(config, Models.load(config), self.profiles)
+        self.link = Link(
+            broker,
+            f"edgeturn-{config.name}-{self.run_id}",
+            will=(self.topics.availability, OFFLINE),
+            on_connect=partial(self._post, self._on_connect),
+        )
+        self._capture = Capture(
+            config.microphone, self._post, on_loss=partial(self._post, self._on_device_loss)
+        )
+        self._outbox = Outbox(self.link, self.topics.event, self.run_id)
+        self._presence = Presence(self.link, self.topics, self.run_id)
+        self._remembered = Remembered(config)
+        self._health = Health()
+        self._adapters = list(adapters)
+        self._inbox: queue.SimpleQueue[tuple[int, float, Action | None]] = queue.SimpleQueue()
+        self._inbox_room = threading.Semaphore(MAX_WAITING_MESSAGES)
+        self._control_allowance = Allowance(CONTROL_BURST, CONTROLS_PER_S)
+        self._position = 0  # samples fed to the engine
+        self._arrived_at = time.monotonic()  # of the item in hand
+        self._running = True
+
+    def run(self) -> None:
+        """Serves until `stop`."""
+        self._start()
+        try:
+            self._loop()
+        finally:
+            self._shut_down()
+
+    def stop(self) -> None:
+        """Safe on any thread and in a signal handler. Audio that has arrived is still heard."""
+        self._post(self._leave_loop)
+
+    def subscribe(self, topic: str, handler: Handler, stored: bool = True) -> None:
+        """As `Link.subscribe`, but `handler` runs on the engine's thread.
+
+        It refuses a message by raising EdgeturnError.
+        """
+
+        def handle(message: MQTTMessage) -> None:
+            self._inbox_room.release()
+            try:
+                handler(message)
+            except EdgeturnError as error:
+                _refuse(message, error)
+
+        def receive(message: MQTTMessage) -> None:
+            if len(message.payload) > MAX_MESSAGE_BYTES:
+                _refuse(message, f"it is larger than {MAX_MESSAGE_BYTES} bytes")
+            elif self._inbox_room.acquire(timeout=1):
+                self._post(partial(handle, message))
+            else:
+                _refuse(message, "too many are waiting")
+
+        self.link.subscribe(topic, receive, stored)
+
+    def control(self, control: Control) -> None:
+        """Applies a control now. Call it on the engine's thread."""
+        if isinstance(control, Mute | Unmute):
+            self._capture.set_muted(isinstance(control, Mute))
+        self._publish(self.engine.control(control))
+        self._remembered.note(control)
+        for adapter in self._adapters:
+            adapter.on_control(control)
+
+    def _start(self) -> None:
+        self.subscribe(self.topics.control, self._on_control_message)
+        self.subscribe(self.topics.state, self._presence.on_foreign_state, stored=False)
+        self.subscribe(
+            self.topics.availability, self._presence.on_foreign_availability, stored=False
+        )
+        for adapter in self._adapters:
+            adapter.attach(self)
+        for control in self._remembered.controls():
+            self.control(control)
+        if self.engine.status.muted:
+            log.info("muted, as before the restart; send `unmute` to listen")
+        self.link.start()
+        self._capture.start()
+        systemd.notify("READY=1")
+
+    def _loop(self) -> None:
+        chores_every_s = min(1.0, (systemd.watchdog_s() or 3) / 3)
+        chores_at = time.monotonic()
+        while self._running:
+            try:
+                position, self._arrived_at, action = self._inbox.get(timeout=chores_every_s)
+            except queue.Empty:
+                position, action = 0, None
+            if position > self._position:
+                audio = self._capture.ring.read(position - self._position)
+                self._position = position
+                self._publish(self.engine.feed(audio))
+            if action:
+                action()
+            self._show_state()
+            for adapter in self._adapters:
+                adapter.on_tick()
+            if (now := time.monotonic()) >= chores_at:
+                chores_at = now + chores_every_s
+                self._do_chores()
+
+    def _show_state(self) -> None:
+        status = self.engine.status
+        problem = None if status.muted else self._capture.problem
+        self._presence.show(status, available=None if problem == OPENING else not problem)
+
+    def _do_chores(self) -> None:
+        for thread in self._capture, self.link:
+            if not thread.is_alive():
+                raise EdgeturnError(f"the {thread.name} thread has died")
+        systemd.notify(f"WATCHDOG=1\nSTATUS={self._summary()}")
+        self._outbox.on_tick()
+        if self._health.is_due(self._trouble()):
+            self._publish_health()
+        self._remembered.save()
+        self.profiles.flush_if_due()
+
+    def _shut_down(self) -> None:
+        systemd.notify("STOPPING=1")
+        self._capture.stop()
+        with self.profiles:
+            self._remembered.save(retry=True)
+            self._publish(self.engine.interrupt("shutdown"))
+        self._outbox.resend()
+        self._presence.show(self.engine.status, available=False)
+        self._publish_health()
+        self.link.stop()
+
+    def _post(self, action: Action | None = None) -> None:
+        self._inbox.put((self._capture.ring.written, time.monotonic(), action))
+
+    def _leave_loop(self) -> None:
+        self._running = False
+
+    def _on_control_message(self, message: MQTTMessage) -> None:
+        if message.retain:
+            if not message.payload:  # someone has cleared it
+                return
+            raise EdgeturnError("it is retained, and would be obeyed again at every start")
+        control = parse_control(parse_object(message.payload))
+        if not self._control_allowance.take(self._arrived_at):
+            raise EdgeturnError(f"more than {CONTROLS_PER_S} commands a second")
+        self.control(control)
+
+    def _on_connect(self) -> None:
+        self._outbox.on_connect()
+        self._presence.on_connect()
+        self._publish_health()
+        for adapter in self._adapters:
+            adapter.on_connect()
+
+    def _on_device_loss(self) -> None:
+        """Comes again at each retry, so it also ends a `listen` that no audio will time out."""
+        self._publish(self.engine.interrupt("device"))
+
+    def _publish(self, events: list[Event]) -> None:
+        for event in events:
+            message = self._outbox.send(event)
+            self._health.count(event, time.monotonic() - self._arrived_at)
+            for adapter in self._adapters:
+                adapter.on_event(message)
+
+    def _publish_health(self) -> None:
+        report = {**self._health.report(self._trouble()), "run": self.run_id}
+        self.link.publish(self.topics.health, json.dumps(report), retain=True)
+
+    def _trouble(self) -> dict[str, Any]:
+        return {
+            "microphone": "muted" if self.engine.status.muted else self._capture.problem or "ok",
+            "overruns": self._capture.overruns,
+            "lost_audio_s": round(self._capture.lost_s, 2),
+            "dropped_events": self._outbox.dropped,
+        }
+
+    def _summary(self) -> str:
+        return f"microphone: {self._trouble()['microphone']}; broker: {self.link.problem or 'ok'}"
+
+
+def _refuse(message: MQTTMessage, cause: object) -> None:
+    log.warning("refused a message on %s: %s", message.topic, cause)

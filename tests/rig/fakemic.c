@@ -1,0 +1,143 @@
+/* An ALSA capture plugin that behaves like a `hw:` microphone: one native format, one user at a
+ * time, paced by the clock, and with overruns that lose audio.
+ *
+ * It plays the raw `file`, then zeros, then whatever is appended. Closing it empties the file.
+ * Deleting the file unplugs it. Setting the file's sticky bit stalls it. */
+#include <alsa/asoundlib.h>
+#include <alsa/pcm_external.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/timerfd.h>
+
+typedef struct {
+    snd_pcm_ioplug_t io;
+    int file;
+    long speed;
+    double started_s;
+} microphone;
+
+static double now_s(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+static long bytes(const snd_pcm_ioplug_t *io, long frames) {
+    return frames * io->channels * snd_pcm_format_physical_width(io->format) / 8;
+}
+
+static int start(snd_pcm_ioplug_t *io) {
+    microphone *mic = io->private_data;
+    long long ns = 1000000000LL * io->period_size / io->rate / mic->speed + 1;
+    struct timespec period = {ns / 1000000000, ns % 1000000000};
+    mic->started_s = now_s();
+    return timerfd_settime(io->poll_fd, 0, &(struct itimerspec){period, period}, NULL);
+}
+
+static int stop(snd_pcm_ioplug_t *io) {
+    return timerfd_settime(io->poll_fd, 0, &(struct itimerspec){0}, NULL);
+}
+
+static snd_pcm_sframes_t pointer(snd_pcm_ioplug_t *io) {
+    microphone *mic = io->private_data;
+    struct stat status;
+    fstat(mic->file, &status);
+    if (io->state != SND_PCM_STATE_RUNNING || status.st_mode & S_ISVTX) return io->hw_ptr;
+    long recorded = (now_s() - mic->started_s) * io->rate * mic->speed;
+    long unread = recorded - recorded % io->period_size - io->appl_ptr, room = io->buffer_size;
+    /* At any speed, the reader may be late by the buffer's length in real time. */
+    if (unread <= room * mic->speed) return io->appl_ptr + (unread < room ? unread : room - 1);
+    off_t next = lseek(mic->file, 0, SEEK_CUR) + bytes(io, unread);
+    lseek(mic->file, next < status.st_size ? next : status.st_size, SEEK_SET);
+    return -EPIPE;
+}
+
+static snd_pcm_sframes_t transfer(snd_pcm_ioplug_t *io, const snd_pcm_channel_area_t *areas,
+                                  snd_pcm_uframes_t offset, snd_pcm_uframes_t frames) {
+    microphone *mic = io->private_data;
+    char *audio = (char *)areas->addr + bytes(io, offset);
+    struct stat status;
+    if (fstat(mic->file, &status) || status.st_nlink == 0) return -ENODEV;
+    snd_pcm_format_set_silence(io->format, audio, frames * io->channels);
+    return read(mic->file, audio, bytes(io, frames)) < 0 ? -errno : (snd_pcm_sframes_t)frames;
+}
+
+static int poll_revents(snd_pcm_ioplug_t *io, struct pollfd *fds, unsigned count,
+                        unsigned short *revents) {
+    uint64_t periods;
+    *revents = read(io->poll_fd, &periods, sizeof periods) > 0 ? POLLIN : 0;
+    return 0;
+}
+
+static int release(snd_pcm_ioplug_t *io) {
+    microphone *mic = io->private_data;
+    int error = mic->started_s ? ftruncate(mic->file, 0) : 0;
+    close(mic->file);
+    close(io->poll_fd);
+    free(mic);
+    return error;
+}
+
+static const snd_pcm_ioplug_callback_t callbacks = {
+    .start = start,
+    .stop = stop,
+    .pointer = pointer,
+    .transfer = transfer,
+    .poll_revents = poll_revents,
+    .close = release,
+};
+
+static long number(snd_config_t *settings, const char *key) {
+    snd_config_t *node;
+    long value = 1;
+    if (!snd_config_search(settings, key, &node)) snd_config_get_integer(node, &value);
+    return value;
+}
+
+static const char *text(snd_config_t *settings, const char *key) {
+    snd_config_t *node;
+    const char *value = "";
+    if (!snd_config_search(settings, key, &node)) snd_config_get_string(node, &value);
+    return value;
+}
+
+static void offer(snd_pcm_ioplug_t *io, int parameter, unsigned only) {
+    snd_pcm_ioplug_set_param_list(io, parameter, 1, &only);
+}
+
+SND_PCM_PLUGIN_DEFINE_FUNC(fakemic) {
+    int file = open(text(conf, "file"), O_RDWR | O_CLOEXEC);
+    if (file < 0) return -errno;
+    if (flock(file, LOCK_EX | LOCK_NB)) {
+        close(file);
+        return -EBUSY;
+    }
+    microphone *mic = calloc(1, sizeof *mic);
+    *mic = (microphone){
+        .file = file,
+        .speed = number(conf, "speed"),
+        .io = {.version = SND_PCM_IOPLUG_VERSION,
+               .name = "fakemic",
+               .callback = &callbacks,
+               .private_data = mic,
+               .flags = SND_PCM_IOPLUG_FLAG_BOUNDARY_WA,
+               .poll_events = POLLIN,
+               .poll_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK)},
+    };
+    snd_pcm_ioplug_t *io = &mic->io;
+    int error = snd_pcm_ioplug_create(io, name, stream, mode);
+    if (error < 0) {
+        release(io);
+        return error;
+    }
+    unsigned access[] = {SND_PCM_ACCESS_RW_INTERLEAVED, SND_PCM_ACCESS_MMAP_INTERLEAVED};
+    snd_pcm_ioplug_set_param_list(io, SND_PCM_IOPLUG_HW_ACCESS, 2, access);
+    offer(io, SND_PCM_IOPLUG_HW_FORMAT, snd_pcm_format_value(text(conf, "format")));
+    offer(io, SND_PCM_IOPLUG_HW_CHANNELS, number(conf, "channels"));
+    offer(io, SND_PCM_IOPLUG_HW_RATE, number(conf, "rate"));
+    snd_pcm_ioplug_set_param_minmax(io, SND_PCM_IOPLUG_HW_PERIOD_BYTES, 64, 65536);
+    snd_pcm_ioplug_set_param_minmax(io, SND_PCM_IOPLUG_HW_PERIODS, 2, 128);
+    *pcmp = io->pcm;
+    return 0;
+}
+SND_PCM_PLUGIN_SYMBOL(fakemic);

@@ -1,0 +1,41 @@
+"""A mosquitto of our own, on a free loopback port."""
+
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+from tests.rig.waiting import wait_until
+
+HOST = "127.0.0.1"
+
+
+class Mosquitto:
+    """It can be stopped and started again on the same port. `settings` are lines of its config."""
+
+    def __init__(self, folder: Path, settings: str = "allow_anonymous true") -> None:
+        with socket.create_server((HOST, 0)) as probe:
+            self.port: int = probe.getsockname()[1]
+        self.address = f"{HOST}:{self.port}"
+        self.settings = settings
+        self._config = folder / f"mosquitto-{self.port}.conf"
+        self._log = self._config.with_suffix(".log")
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        self._config.write_text(
+            f"user {getpass.getuser()}\nset_tcp_nodelay true\n"
+            f"listener {self.port} {HOST}\n{self.settings}\n"
+        )
+        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin") or "mosquitto"
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen([program, "-c", str(self._config)], stderr=log)
+        wait_until(lambda: " running" in self._log.read_text(), self._log.read_text)
+
+    def stop(self) -> None:
+        """As in a crash: no will goes out, and nothing is remembered."""
+        if self._process:
+            self._process.kill()
+            self._process.wait()
