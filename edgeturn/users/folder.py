@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from functools import lru_cache
 from pathlib import Path
 
 from edgeturn.errors import EdgeturnError
@@ -10,6 +11,8 @@ from edgeturn.users.files import locked, make_folder, replace_file
 from edgeturn.users.record import MAX_RECORD_BYTES, NewerFormatError, Record
 
 TIMESTAMP_STEP_S = 2.0  # changes closer together than this may get the same modification time
+
+_parse = lru_cache(maxsize=64)(Record.from_bytes)  # the same files are read again and again
 
 
 class DamagedFileError(EdgeturnError):
@@ -51,8 +54,8 @@ class RecordFolder:
         """An empty record if there is no file."""
         path = self._file(key)
         try:
-            with path.open("rb") as file:
-                record = Record.from_bytes(file.read(MAX_RECORD_BYTES))
+            with path.open("rb", buffering=0) as file:
+                record = _parse(file.read(MAX_RECORD_BYTES))
         except FileNotFoundError:
             return Record(key)
         except NewerFormatError as error:

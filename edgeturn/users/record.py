@@ -53,6 +53,8 @@ class Record:
         return Record(self.key, _latest((*self.forgets, mark)))
 
     def merged(self, other: "Record") -> "Record":
+        if self.forgets == other.forgets and self.revision != other.revision:
+            return self if self.revision > other.revision else other  # the usual case, quickly
         forgets = _latest(self.forgets + other.forgets)
         informed = (record for record in (self, other) if record.forgets == forgets)
         return max(informed, key=_seniority, default=Record(self.key, forgets))

@@ -93,7 +93,7 @@ class ProfileStore(MutableMapping[str, Profile]):
             except (OSError, EdgeturnError) as error:
                 self._complain(error)
                 stored = self._served.get(key, Record(key))
-            return stored.merged(self._unsaved.get(key, stored))
+            return stored.merged(self._unsaved[key]) if key in self._unsaved else stored
 
     def changes(self) -> list[Record]:
         """What any process on this device has changed since the last call; at first, all."""
@@ -133,7 +133,7 @@ class ProfileStore(MutableMapping[str, Profile]):
             self._save(key)
 
     def _grew_from_forgotten(self, profile: Profile, current: Record) -> bool:
-        """Whether the user was forgotten elsewhere during the turn that led to `profile`."""
+        """Whether the user was forgotten elsewhere since the lookup that `profile` builds on."""
         served = self._served.get(current.key)
         if served is None or served.profile is None or served.forgets == current.forgets:
             return False
