@@ -69,6 +69,7 @@ class Service:
         self._inbox: queue.SimpleQueue[tuple[int, float, Action | None]] = queue.SimpleQueue()
         self._inbox_room = threading.Semaphore(MAX_WAITING_MESSAGES)
         self._control_allowance = Allowance(CONTROL_BURST, CONTROLS_PER_S)
+        self._status = self.engine.status
         self._position = 0  # samples fed to the engine
         self._arrived_at = time.monotonic()  # of the item in hand
         self._running = True
@@ -112,8 +113,8 @@ class Service:
         """Applies a control now. Call it on the engine's thread."""
         if isinstance(control, Mute | Unmute):
             self._capture.set_muted(isinstance(control, Mute))
-        self._publish(self.engine.control(control))
         self._remembered.note(control)
+        self._publish(self.engine.control(control))
         for adapter in self._adapters:
             adapter.on_control(control)
 
@@ -127,7 +128,7 @@ class Service:
             adapter.attach(self)
         for control in self._remembered.controls():
             self.control(control)
-        if self.engine.status.muted:
+        if self._status.muted:
             log.info("muted, as before the restart; send `unmute` to listen")
         self.link.start()
         self._capture.start()
@@ -141,23 +142,23 @@ class Service:
                 position, self._arrived_at, action = self._inbox.get(timeout=chores_every_s)
             except queue.Empty:
                 position, action = 0, None
-            if position > self._position:
-                audio = self._capture.ring.read(position - self._position)
-                self._position = position
-                self._publish(self.engine.feed(audio))
+            self._hear_until(position)
             if action:
                 action()
-            self._show_state()
-            for adapter in self._adapters:
-                adapter.on_tick()
             if (now := time.monotonic()) >= chores_at:
                 chores_at = now + chores_every_s
                 self._do_chores()
+            problem = None if self._status.muted else self._capture.problem
+            self._presence.show_availability(None if problem == OPENING else not problem)
+            for adapter in self._adapters:
+                adapter.on_tick()
 
-    def _show_state(self) -> None:
-        status = self.engine.status
-        problem = None if status.muted else self._capture.problem
-        self._presence.show(status, available=None if problem == OPENING else not problem)
+    def _hear_until(self, position: int) -> None:
+        if position > self._position:
+            events = self.engine.feed(self._capture.ring.read(position - self._position))
+            self._position = position
+            if events or self._status.phase != "idle":  # else nothing has changed
+                self._publish(events)
 
     def _do_chores(self) -> None:
         for thread in self._capture, self.link:
@@ -165,6 +166,7 @@ class Service:
                 raise EdgeturnError(f"the {thread.name} thread has died")
         systemd.notify(f"WATCHDOG=1\nSTATUS={self._summary()}")
         self._outbox.on_tick()
+        self._publish([])  # another process may have changed the profile
         if self._health.is_due(self._trouble()):
             self._publish_health()
         self._remembered.save()
@@ -177,7 +179,6 @@ class Service:
             self._remembered.save(retry=True)
             self._publish(self.engine.interrupt("shutdown"))
         self._outbox.resend()
-        self._presence.show(self.engine.status, available=False)
         self._publish_health()
         self.link.stop()
 
@@ -200,6 +201,7 @@ class Service:
     def _on_connect(self) -> None:
         self._outbox.on_connect()
         self._presence.on_connect()
+        self._presence.show_state(self._status)
         self._publish_health()
         for adapter in self._adapters:
             adapter.on_connect()
@@ -209,11 +211,14 @@ class Service:
         self._publish(self.engine.interrupt("device"))
 
     def _publish(self, events: list[Event]) -> None:
+        """The events, and then the state that they have led to."""
         for event in events:
             message = self._outbox.send(event)
             self._health.count(event, time.monotonic() - self._arrived_at)
             for adapter in self._adapters:
                 adapter.on_event(message)
+        self._status = self.engine.status
+        self._presence.show_state(self._status)
 
     def _publish_health(self) -> None:
         report = {**self._health.report(self._trouble()), "run": self.run_id}
@@ -221,7 +226,7 @@ class Service:
 
     def _trouble(self) -> dict[str, Any]:
         return {
-            "microphone": "muted" if self.engine.status.muted else self._capture.problem or "ok",
+            "microphone": "muted" if self._status.muted else self._capture.problem or "ok",
             "overruns": self._capture.overruns,
             "lost_audio_s": round(self._capture.lost_s, 2),
             "dropped_events": self._outbox.dropped,

@@ -16,13 +16,14 @@ log = throttled_logger(__name__)
 
 
 class Presence:
+    """Publishes only what has changed."""
+
     def __init__(self, link: Link, topics: Topics, run: str) -> None:
         self._link, self._topics, self._run = link, topics, run
         self._published: dict[str, object] = {}
         self._twins: list[object] = []
 
-    def show(self, status: Status, available: bool | None) -> None:
-        """Publishes what has changed. `available` is None while that is not known."""
+    def show_state(self, status: Status) -> None:
         state = {
             "user": status.user,
             "mode": status.mode,
@@ -33,6 +34,9 @@ class Presence:
             "run": self._run,
         }
         self._retain(self._topics.state, state)
+
+    def show_availability(self, available: bool | None) -> None:
+        """None, while it is not known, leaves the topic alone."""
         if available is not None:
             self._retain(self._topics.availability, ONLINE if available else OFFLINE)
 

@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -33,6 +34,12 @@ class Mosquitto:
         with self._log.open("wb") as log:
             self._process = subprocess.Popen([program, "-c", str(self._config)], stderr=log)
         wait_until(lambda: " running" in self._log.read_text(), self._log.read_text)
+
+    def freeze(self) -> None:
+        """It keeps its connections, but answers nothing until it is stopped."""
+        assert self._process
+        self._process.send_signal(signal.SIGSTOP)
+        os.waitpid(self._process.pid, os.WUNTRACED)
 
     def stop(self) -> None:
         """As in a crash: no will goes out, and nothing is remembered."""

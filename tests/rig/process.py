@@ -38,6 +38,10 @@ class ServiceProcess:
         self.pid = self._process.pid
 
     @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    @property
     def log(self) -> str:
         """Standard error and standard output together, as in a journal."""
         return self._log.read_text()
@@ -50,7 +54,7 @@ class ServiceProcess:
 
     def send_signal(self, number: int) -> None:
         """Reaches a wrapper's child too."""
-        if self._process.poll() is None:
+        if self.running:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, number)
 
