@@ -17,7 +17,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edgeturn.recognizers.moonshine_weights import INDEX, ROTARY_SIZE, WEIGHTS, convert
+from edgeturn.recognizers.moonshine_weights import INDEX, ROTARY_SIZE, convert
+from edgeturn.recognizers.store import WEIGHTS
 
 SHIPPED = Path(__file__).parent / "weights"
 PUBLISHED = {"encoder": "onnx/encoder_model.onnx", "decoder": "onnx/decoder_model_merged.onnx"}

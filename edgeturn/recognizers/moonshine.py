@@ -1,12 +1,12 @@
 """English recognition with Moonshine tiny.
 
 Moonshine does not stream: it reads a piece of audio whole. A peek therefore reads only the last
-seconds and puts the text of an earlier peek in front. `finish` reads a longer turn again, since
-words come out better with what follows them.
+seconds, or what is new since the last peek if that is more, and puts an earlier peek's text in
+front. `finish` reads such a turn again, since words come out better with what follows them.
 """
 
 import math
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
@@ -14,12 +14,13 @@ import numpy as np
 
 from edgeturn.audio import RATE, Samples
 from edgeturn.recognizers.base import Transcript
-from edgeturn.recognizers.moonshine_network import Network, Reading
+from edgeturn.recognizers.moonshine_network import Network
 
 _MAX_WINDOW = 6 * RATE
 _ENOUGH_CONTEXT = 3 * RATE
-_MAX_PIECE = 20 * RATE
-_PAUSE = RATE // 10
+_MIN_PIECE = 7 * RATE
+_MAX_PIECE = 15 * RATE  # longer ones take more time and memory, for no fewer errors
+_MOMENT = RATE // 10
 
 
 class Moonshine:
@@ -37,53 +38,47 @@ class MoonshineStream:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._audio = bytearray()
-        self._peeks: dict[int, list[Reading]] = {0: []}  # the turn up to each earlier peek's end
+        # The text and its tokens' log probabilities, up to each sample at which a peek ended.
+        self._heard: dict[int, tuple[str, list[float]]] = {0: ("", [])}
+        self._latest = Transcript()
+        self._latest_span = (0, 0)
 
     def feed(self, samples: Samples) -> None:
         self._audio += samples.tobytes()
 
     def peek(self) -> Transcript:
-        audio = self._samples()
-        if len(audio) not in self._peeks:
-            start = self._window_start(audio)
-            earlier = self._peeks[max(end for end in self._peeks if end <= start)]
-            self._peeks[len(audio)] = [*earlier, self._network.read(audio[start:])]
-        return _joined(self._peeks[len(audio)])
+        end = len(self._audio) // 2
+        return self._latest if end in self._heard else self._read_from(self._window_start(end))
 
     def finish(self) -> Transcript:
-        audio = self._samples()
-        if len(audio) <= _MAX_WINDOW:
-            return self.peek()
-        cuts = [0]
-        while len(audio) - cuts[-1] > _MAX_PIECE:
-            latest = min(cuts[-1] + _MAX_PIECE, len(audio) - _ENOUGH_CONTEXT)
-            cuts.append(_quietest(audio, cuts[-1] + _MAX_PIECE // 2, latest))
-        return _joined([self._network.read(audio[a:b]) for a, b in pairwise([*cuts, len(audio)])])
+        whole = (0, len(self._audio) // 2)
+        return self._latest if self._latest_span == whole else self._read_from(0)
 
-    def _samples(self) -> Samples:
-        return np.frombuffer(self._audio, np.int16)
-
-    def _window_start(self, audio: Samples) -> int:
-        """The start of a short turn, else where an earlier peek ended, else a quiet moment."""
-        earliest = len(audio) - _MAX_WINDOW
-        if earliest <= 0:
+    def _window_start(self, end: int) -> int:
+        """The start of a short turn, else where an earlier peek ended."""
+        near = [start for start in self._heard if end - start <= _MAX_WINDOW] or [max(self._heard)]
+        if near[0] == 0:
             return 0
-        if ends := [end for end in self._peeks if end >= earliest]:
-            return max(
-                (end for end in ends if len(audio) - end >= _ENOUGH_CONTEXT), default=ends[0]
-            )
-        return _quietest(audio, earliest, len(audio) - _ENOUGH_CONTEXT)
+        return max((start for start in near if end - start >= _ENOUGH_CONTEXT), default=near[0])
+
+    def _read_from(self, start: int) -> Transcript:
+        audio = np.frombuffer(self._audio, np.int16)
+        text, scores = self._heard[start]
+        for piece in _pieces(audio[start:]):
+            reading = self._network.read(piece)
+            text, scores = f"{text} {reading.text}".strip(), scores + reading.log_probabilities
+        self._heard[len(audio)] = text, scores
+        self._latest = Transcript(text, math.exp(fmean(scores)) if scores else 0.0, reading.states)
+        self._latest_span = (start, len(audio))
+        return self._latest
 
 
-def _quietest(audio: Samples, start: int, end: int) -> int:
-    """The middle of the quietest moment between two positions."""
-    moments = audio[start : end - (end - start) % _PAUSE].reshape(-1, _PAUSE)
-    return start + int(moments.std(axis=1).argmin()) * _PAUSE + _PAUSE // 2
-
-
-def _joined(readings: list[Reading]) -> Transcript:
-    if not readings:
-        return Transcript()
-    scores = [score for reading in readings for score in reading.log_probabilities]
-    text = " ".join(reading.text for reading in readings if reading.text)
-    return Transcript(text, math.exp(fmean(scores)) if scores else 0.0, readings[-1].states)
+def _pieces(audio: Samples) -> Iterator[Samples]:
+    """Long audio is cut in the quietest moment that leaves both sides enough context."""
+    while len(audio) > _MAX_PIECE:
+        last = min(_MAX_PIECE, len(audio) - _ENOUGH_CONTEXT)
+        moments = audio[_MIN_PIECE : last - last % _MOMENT].reshape(-1, _MOMENT)
+        cut = _MIN_PIECE + int(moments.std(axis=1).argmin()) * _MOMENT + _MOMENT // 2
+        yield audio[:cut]
+        audio = audio[cut:]
+    yield audio

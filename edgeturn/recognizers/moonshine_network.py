@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeturn.audio import RATE, Samples
+from edgeturn.errors import EdgeturnError
 from edgeturn.inference import Session, open_session, session_options, shipped
 from edgeturn.recognizers.base import States
-from edgeturn.recognizers.moonshine_weights import VOCABULARY
+from edgeturn.recognizers.store import MOONSHINE, VOCABULARY, fetch_command
 
+_TOKEN_COUNT = 32_000
 _START, _END = 1, 2
 _ENDINGS = [_END, 29889, 29973, 29991, 29892]  # the end . ? ! ,
 _NO_PAST = np.zeros((1, 8, 0, 36), np.float32)
@@ -37,9 +39,14 @@ class Reading:
 
 class Network:
     def __init__(self, folder: Path) -> None:
-        self._spellings = (folder / VOCABULARY).read_text().split("\n")
-        self._encoder = _open("moonshine-encoder.onnx", folder)
-        self._decoder = _open("moonshine-decoder.onnx", folder)
+        try:
+            self._spellings = [*map(bytes.fromhex, (folder / VOCABULARY).read_text().split("\n"))]
+            self._encoder = _open("moonshine-encoder.onnx", folder)
+            self._decoder = _open("moonshine-decoder.onnx", folder)
+        except Exception as error:  # onnxruntime's errors share no narrower class
+            raise _damaged(folder) from error
+        if len(self._spellings) != _TOKEN_COUNT:
+            raise _damaged(folder)
         self._audio_names = [output.name for output in self._encoder.get_outputs()[1:]]
         self._past_names = [name.replace("audio", "past") for name in self._audio_names]
 
@@ -47,7 +54,10 @@ class Network:
         encoded, *audio = self._encoder.run(None, {"audio": _prepared(samples)})
         feeds = dict(zip(self._audio_names, audio, strict=True))
         past = [_NO_PAST] * len(self._past_names)
-        token, tokens, scores = _START, [], []
+        dead = samples.min() == samples.max()  # Moonshine hears "You" in digital silence
+        token = _START
+        tokens: list[int] = []
+        scores: list[float] = []
         for position in range(_SPARE_TOKENS + _TOKENS_PER_S * len(samples) // RATE):
             feeds.update(zip(self._past_names, past, strict=True))
             feeds.update(token=np.array([[token]]), position=np.array([position]))
@@ -57,7 +67,7 @@ class Network:
             may_end = token != _START or log_probabilities[_END] > _SURE_OF_SILENCE
             lowest = _END if may_end else _END + 1
             token = lowest + int(log_probabilities[lowest:].argmax())
-            if token == _END:
+            if token == _END or dead:
                 break
             tokens.append(token)
             scores.append(float(log_probabilities[token]))
@@ -70,8 +80,7 @@ class Network:
         )
 
     def _text(self, tokens: list[int]) -> str:
-        spelled = "".join(self._spellings[token] for token in tokens)
-        return bytes.fromhex(spelled).decode(errors="ignore")
+        return b"".join(self._spellings[token] for token in tokens).decode(errors="ignore")
 
 
 def looping(tokens: list[int]) -> int:
@@ -86,10 +95,16 @@ def looping(tokens: list[int]) -> int:
 
 def _open(graph: str, folder: Path) -> Session:
     options = session_options()
+    options.log_severity_level = 4  # we report a damaged model ourselves
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", str(folder)
     )
     return open_session(shipped(graph), options)
+
+
+def _damaged(folder: Path) -> EdgeturnError:
+    mend = fetch_command(MOONSHINE, folder.parent)
+    return EdgeturnError(f"the Moonshine model in {folder} is damaged; run: {mend}")
 
 
 def _prepared(samples: Samples) -> NDArray[np.float32]:

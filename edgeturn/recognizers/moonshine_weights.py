@@ -11,9 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from edgeturn.inference import shipped
+from edgeturn.recognizers.store import VOCABULARY, WEIGHTS
 
-WEIGHTS = "weights-1.bin"
-VOCABULARY = "vocabulary-1.txt"  # what each token spells, in hexadecimal UTF-8, a line each
 INDEX = "moonshine-tensors.txt"  # name, published file, byte offset and shape of each tensor
 MAX_POSITIONS = 1280  # 30 s of encoder frames
 ROTARY_SIZE = 32

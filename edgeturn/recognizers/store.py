@@ -5,9 +5,11 @@ import shlex
 from pathlib import Path
 
 from edgeturn.errors import EdgeturnError
-from edgeturn.recognizers.moonshine_weights import VOCABULARY, WEIGHTS
 
 MOONSHINE = "moonshine"
+WEIGHTS = "weights-1.bin"
+VOCABULARY = "vocabulary-1.txt"  # what each token spells, in hexadecimal UTF-8, a line each
+VOSK_SITE = "https://alphacephei.com/vosk/models"
 DEFAULT_VOSK_MODEL = "vosk-model-small-en-us-0.15"
 SYSTEM_MODELS = Path("/var/lib/edgeturn/models")  # the packaged service's
 
@@ -42,11 +44,26 @@ def is_vosk_model(folder: Path) -> bool:
 def find_model(name: str, models_dir: Path | None = None) -> Path:
     if folder := installed_models(models_dir).get(name):
         return folder
-    raise EdgeturnError(
-        f"the model {name} is not installed; run: {fetch_command(name, models_dir)}"
-    )
+    raise _not_installed(name, models_dir)
+
+
+def find_vosk_model(name_or_folder: str, models_dir: Path | None = None) -> Path:
+    folder = Path(name_or_folder).expanduser()
+    if name_or_folder in installed_models(models_dir):
+        folder = find_model(name_or_folder, models_dir)
+    elif os.sep not in name_or_folder and not folder.exists():
+        raise _not_installed(name_or_folder, models_dir)
+    if not is_vosk_model(folder):
+        raise EdgeturnError(f"{folder} is not a Vosk model folder: it has no readable am/final.mdl")
+    return folder
 
 
 def fetch_command(name: str, models_dir: Path | None = None) -> str:
     where = ["--models-dir", str(models_dir)] if models_dir else []
     return shlex.join(["edgeturn", "models", "fetch", name, *where])
+
+
+def _not_installed(name: str, models_dir: Path | None) -> EdgeturnError:
+    return EdgeturnError(
+        f"the model {name} is not installed; run: {fetch_command(name, models_dir)}"
+    )

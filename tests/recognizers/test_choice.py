@@ -1,0 +1,82 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from edgeturn.errors import EdgeturnError
+from edgeturn.recognizers import load_recognizer, store
+from edgeturn.recognizers.base import Transcript
+from tests.speech import say
+
+
+@pytest.fixture
+def models(tmp_path, moonshine_folder):
+    shutil.copytree(moonshine_folder, tmp_path / "moonshine")
+    return tmp_path
+
+
+def test_none_hears_nothing():
+    recognizer = load_recognizer("none")
+    stream = recognizer.stream()
+    stream.feed(say("hello"))
+    assert stream.peek() == stream.finish() == Transcript()
+    assert not recognizer.english
+
+
+def test_none_imports_no_other_recognizer():
+    script = "import sys, edgeturn.recognizers as r; r.load_recognizer('none'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "recognizers.none" in modules
+    assert "vosk" not in modules and "moonshine" not in modules
+
+
+def test_auto_takes_vosk_once_it_has_a_model_for_the_language(models, korean_model, caplog):
+    caplog.set_level("INFO")
+    assert load_recognizer("auto", models).name == "moonshine"
+    (models / "vosk-model-small-ko-0.22").symlink_to(korean_model)
+    assert load_recognizer("auto", models, language="en_GB").name == "moonshine"
+    recognizer = load_recognizer("auto", models)
+    assert (recognizer.name, recognizer.english) == ("vosk", False)
+    assert caplog.messages[1:] == [
+        "recognizer: moonshine",
+        "recognizer: vosk, with vosk-model-small-ko-0.22",
+    ]
+
+
+def test_a_given_language_overrules_the_model(korean_model):
+    assert load_recognizer("auto", vosk_model=str(korean_model), language="EN-us").english
+
+
+@pytest.mark.parametrize(
+    ("choice", "advice"),
+    [
+        ({"name": "auto"}, "edgeturn models fetch moonshine --models-dir /"),
+        ({"name": "vosk"}, "edgeturn models fetch vosk-model-small-en-us-0.15"),
+        ({"vosk_model": "vosk-model-de-0.21"}, "edgeturn models fetch vosk-model-de-0.21"),
+        ({"vosk_model": "no/such/folder"}, "no/such/folder is not a Vosk model folder"),
+        ({"name": "moonshine", "language": "de"}, "'de' needs the vosk recognizer"),
+        ({"name": "whisper"}, "choose auto, vosk, moonshine or none"),
+    ],
+)
+def test_what_cannot_be_loaded_says_what_to_do(tmp_path, choice, advice):
+    with pytest.raises(EdgeturnError, match=advice):
+        load_recognizer(models_dir=tmp_path, **choice)
+
+
+@pytest.mark.parametrize("file", [store.WEIGHTS, store.VOCABULARY])
+def test_a_truncated_moonshine_says_how_to_mend_it(models, file, capfd):
+    with (models / "moonshine" / file).open("r+b") as content:
+        content.truncate(content.seek(0, 2) // 2)
+    with pytest.raises(EdgeturnError, match="damaged; run: edgeturn models fetch moonshine"):
+        load_recognizer("moonshine", models)
+    assert capfd.readouterr().err == ""
+
+
+def test_the_services_models_are_found_after_the_users_own(models, monkeypatch):
+    monkeypatch.setattr(store, "SYSTEM_MODELS", models)
+    monkeypatch.delenv("EDGETURN_MODELS", raising=False)
+    monkeypatch.setenv("XDG_DATA_HOME", str(models / "data"))
+    assert store.find_model("moonshine") == models / "moonshine"
+    own = shutil.copytree(models / "moonshine", models / "data/edgeturn/models/moonshine")
+    assert store.find_model("moonshine") == own
