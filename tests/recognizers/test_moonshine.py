@@ -14,7 +14,7 @@ STORY = [
     "turn on the light in the living room",
     "how long does it take to drive to work",
     "please play some music",
-    "I want to call my mother in the morning",
+    "i want to call my mother in the morning",
 ]
 
 
