@@ -14,7 +14,7 @@ STORY = [
     "turn on the light in the living room",
     "how long does it take to drive to work",
     "please play some music",
-    "i want to call my mother in the morning",
+    "please wake me up early in the morning",
 ]
 
 
