@@ -1,10 +1,11 @@
 """Opens ONNX models the way a small device needs them."""
 
 from importlib import resources
+from typing import TypeAlias
 
 import onnxruntime
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def session_options() -> onnxruntime.SessionOptions:

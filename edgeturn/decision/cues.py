@@ -1,0 +1,69 @@
+"""Everything that the decision model is told at a pause."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeturn.audio import FRAME_S, Frames
+from edgeturn.audio.segmenter import LOOK_S, Span
+from edgeturn.controls import Act
+from edgeturn.decision.prosody import Voice, contour_cues, normalised
+from edgeturn.recognizers.base import States, Transcript
+from edgeturn.users.profile import Profile
+
+WINDOW_FRAMES = 256
+ENCODER_STEPS = 40
+STATE_SIZE = 288
+ENDINGS = 6
+ACTS = get_args(Act)
+
+
+@dataclass(frozen=True)
+class Cues:
+    frames: Frames  # the last WINDOW_FRAMES, normalised, with zeros before the turn's start
+    contours: NDArray[np.float32]
+    context: NDArray[np.float32]
+    voice: Voice
+    transcript: Transcript
+
+
+def gather_cues(
+    frames: Frames,
+    voice: Voice,
+    ipus: Sequence[Span],
+    transcript: Transcript,
+    profile: Profile,
+    act: Act | None,
+) -> Cues:
+    """`frames` are the turn's, up to LOOK_S into the pause."""
+    recent = normalised(frames[-WINDOW_FRAMES:], voice, profile)
+    window = np.zeros((WINDOW_FRAMES, frames.shape[1]), np.float32)
+    window[-len(recent) :] = recent
+    contours = contour_cues(recent[: -round(LOOK_S / FRAME_S)])
+    context = [*_lengths(ipus), *(act == each for each in ACTS)]
+    return Cues(window, np.array(contours, "f"), np.array(context, "f"), voice, transcript)
+
+
+def state_cues(states: States | None) -> dict[str, NDArray[np.float32]]:
+    """Moonshine's last encoder states, then their mean and the decoder's; zeros without them."""
+    rows, ending = np.zeros((ENCODER_STEPS + 2, STATE_SIZE), np.float32), np.zeros(ENDINGS, "f")
+    if states:
+        recent = states.encoder[-ENCODER_STEPS:]
+        rows[ENCODER_STEPS - len(recent) :] = [*recent, states.encoder.mean(0), states.last_word]
+        ending = states.ending
+    return {"states": rows, "ending": ending}
+
+
+def _lengths(ipus: Sequence[Span]) -> list[float]:
+    lengths_s = [end_s - start_s for start_s, end_s in ipus]
+    pause_s = ipus[-1][0] - ipus[-2][1] if len(ipus) > 1 else 0.0
+    return [
+        math.log(min(lengths_s[-1], 6) + 0.1),
+        math.log(min(sum(lengths_s), 10) + 0.1),
+        math.log(min(len(ipus), 6)),
+        min(pause_s, 1.5),
+    ]

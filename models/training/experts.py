@@ -1,0 +1,91 @@
+"""Three networks, each of which judges a pause from what one kind of recognizer can give."""
+
+import torch
+from torch import Tensor, nn
+
+from edgeturn.audio.frontend import COLUMNS
+from edgeturn.decision.cues import ENCODER_STEPS, ENDINGS, STATE_SIZE
+from models.training import word_model
+
+CONTOURS, CONTEXT = 13, 10
+TAUGHT_SIZE = 48  # how many directions of Moonshine's states the voice network learns to imitate
+
+
+def perceptron(inputs: int, hidden: int, outputs: int, dropout: float) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, hidden), nn.GELU(), nn.Dropout(dropout), nn.Linear(hidden, outputs)
+    )
+
+
+class Convolution(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int, width: int, stride: int = 1, dilation: int = 1):
+        padding = dilation * (width // 2)
+        convolution = nn.Conv1d(inputs, outputs, width, stride, padding, dilation, bias=False)
+        super().__init__(convolution, nn.BatchNorm1d(outputs), nn.ReLU())
+
+
+class Residual(Convolution):
+    def forward(self, steps: Tensor) -> Tensor:
+        return steps + super().forward(steps)
+
+
+class VoiceExpert(nn.Module):
+    """Hears the frames. Gives log odds that a turn is over, is speech, and opens here."""
+
+    def __init__(self, width: int = 96) -> None:
+        super().__init__()
+        self.sounds = nn.Sequential(  # a step for each 40 ms
+            Convolution(COLUMNS, 64, 5, stride=2),
+            Convolution(64, width, 3, stride=2),
+            Residual(width, width, 3),
+            Residual(width, width, 3),
+        )
+        self.phrases = nn.Sequential(
+            Convolution(width, width, 3, stride=2),
+            Residual(width, width, 3),
+            Residual(width, width, 3, dilation=2),
+            Residual(width, width, 3, dilation=4),
+        )
+        self.dropout = nn.Dropout(0.2)
+        self.summary = nn.Sequential(nn.Linear(4 * width + CONTOURS + CONTEXT, 96), nn.GELU())
+        self.odds = nn.Linear(96, 3)
+        self.imitated_encoder = nn.Conv1d(width, TAUGHT_SIZE, 1)
+        self.imitated_decoder = nn.Linear(96, TAUGHT_SIZE)
+
+    def forward(self, frames: Tensor, contours: Tensor, context: Tensor) -> Tensor:
+        return self.odds(self.listen(frames, contours, context)[1])
+
+    def listen(self, frames: Tensor, contours: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+        steps = self.phrases(self.sounds(frames.transpose(1, 2)))
+        stretches = [steps[..., -3:], steps[..., -6:-3], steps[..., -12:-6], steps]
+        pooled = self.dropout(torch.cat([stretch.mean(2) for stretch in stretches], dim=1))
+        return steps, self.summary(torch.cat([pooled, contours, context], dim=1))
+
+
+class WordExpert(nn.Module):
+    """Adapts the word network, which has only read, to where people really pause."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(0.3)
+        self.odds = perceptron(1 + word_model.SIZE + CONTEXT, 48, 1, dropout=0.2)
+
+    def forward(self, words: Tensor, context: Tensor) -> Tensor:
+        return self.odds(torch.cat([words[:, :1] / 3, self.dropout(words[:, 2:]), context], dim=1))
+
+
+class StateExpert(nn.Module):
+    """Reads Moonshine's hidden states."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(0.25)
+        self.scaling = nn.BatchNorm1d(5 * STATE_SIZE + ENDINGS, affine=False)
+        self.odds = perceptron(5 * STATE_SIZE + ENDINGS + CONTEXT, 48, 1, dropout=0.3)
+
+    def forward(self, states: Tensor, ending: Tensor, context: Tensor) -> Tensor:
+        recent = states[:, :ENCODER_STEPS]
+        stretches = [recent[:, -7:], recent[:, -15:-7], recent[:, -28:-15]]
+        pooled = [*(stretch.mean(1) for stretch in stretches), states[:, -2], states[:, -1]]
+        scaled = self.scaling(torch.cat([*pooled, ending.clamp(min=-12)], dim=1))
+        return self.odds(torch.cat([self.dropout(scaled), context], dim=1))

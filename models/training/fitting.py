@@ -1,0 +1,69 @@
+"""The training loop and the ONNX export that every network shares."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor, nn
+from tqdm import trange
+
+
+def fit(
+    network: nn.Module,
+    loss_of_a_batch: Callable[[], Tensor],
+    steps: int,
+    title: str,
+    rate: float = 3e-3,
+    decay: float = 0.05,
+) -> None:
+    optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, steps, pct_start=0.1)
+    network.train()
+    progress, recent = trange(steps, desc=title, mininterval=5, leave=steps > 1000), 0.0
+    for step in progress:
+        loss = loss_of_a_batch()
+        optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+        schedule.step()
+        recent += (loss.item() - recent) / min(step + 1, 100)
+        progress.set_postfix(loss=f"{recent:.4f}", refresh=False)
+    network.eval()
+
+
+def export(
+    network: nn.Module,
+    inputs: dict[str, Tensor],
+    outputs: list[str],
+    varying: list[str],
+    path: Path,
+) -> None:
+    """Writes an ONNX file, in which the `varying` inputs and outputs may have any length."""
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: {0: f"{name}_length"} for name in varying},
+            opset_version=17,
+            dynamo=False,
+        )
+    onnx.save(_with_half_weights(onnx.load(path)), path)
+
+
+def _with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Halves the file. onnxruntime widens the weights again as it loads them."""
+    for weight in model.graph.initializer:
+        values, name = numpy_helper.to_array(weight), weight.name
+        if values.dtype == np.float32 and values.size > 2000:
+            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            cast = helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+    return model

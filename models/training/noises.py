@@ -1,0 +1,100 @@
+"""Sounds that are not speech: recorded ones, bent out of shape, and made-up ones."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soxr
+from scipy import fft, signal
+
+from edgeturn.audio import RATE
+from edgeturn.audio.files import read_audio
+
+# Never trained on, so that the benchmarks can show how unknown noise fares.
+HELD_OUT = ("clock", "helicopter", "running-tap")
+INSTRUMENTS = Path("/usr/share/sonic-pi/samples")  # Debian's sonic-pi-samples, CC0
+
+
+def unit_level(sound: np.ndarray) -> np.ndarray:
+    return sound / (sound.std() + 1e-9)
+
+
+def coloured(length: int, rng: np.random.Generator) -> np.ndarray:
+    """Steady noise, from hiss to rumble."""
+    size = fft.next_fast_len(length, real=True)
+    spectrum = fft.rfft(rng.standard_normal(size, np.float32))
+    hertz = np.linspace(0, RATE / 2, len(spectrum), dtype=np.float32)
+    slope = (hertz + rng.uniform(30, 300)) ** -rng.uniform(0, 1.3)
+    return unit_level(fft.irfft(spectrum * slope, size)[:length])
+
+
+class Noises:
+    def __init__(self, data: Path) -> None:
+        files = [file for file in sorted(data.glob("noise/*.opus")) if file.stem not in HELD_OUT]
+        self._rooms = [read_audio(file).astype(np.float32) for file in files]
+        self._instruments = [
+            read_audio(file).astype(np.float32) for file in sorted(INSTRUMENTS.glob("*.flac"))
+        ]
+        if not self._rooms or not self._instruments:
+            raise SystemExit(f"noise is needed in {data / 'noise'} and in {INSTRUMENTS}")
+
+    def draw(self, length: int, rng: np.random.Generator) -> np.ndarray:
+        kinds = [self._room, self._instrument, _machine, _bursts, _whistles]
+        noise = kinds[rng.choice(len(kinds), p=[0.55, 0.18, 0.09, 0.12, 0.06])](length, rng)
+        return unit_level(noise).astype(np.float32)
+
+    def _room(self, length: int, rng: np.random.Generator) -> np.ndarray:
+        source = self._rooms[rng.integers(len(self._rooms))]
+        speed = 1.0 if rng.random() < 0.4 else rng.uniform(0.65, 1.4)
+        places = rng.integers(len(source)) + np.arange(int(length * speed) + 8)
+        piece = source.take(places, mode="wrap")[:: -1 if rng.random() < 0.15 else 1]
+        return soxr.resample(piece, RATE * speed, RATE, "LQ")[:length]
+
+    def _instrument(self, length: int, rng: np.random.Generator) -> np.ndarray:
+        track = np.zeros(length, np.float32)
+        for _ in range(rng.integers(1, 7)):
+            sound = self._instruments[rng.integers(len(self._instruments))][:length]
+            sound = soxr.resample(sound, RATE * rng.uniform(0.6, 1.7), RATE, "LQ")
+            _add_somewhere(track, unit_level(sound), rng)
+        return track
+
+
+load_noises = cache(Noises)
+
+
+def _machine(length: int, rng: np.random.Generator) -> np.ndarray:
+    """An engine, a motor or a rotor: harmonics that drift, in noise that throbs."""
+    t = np.arange(length) / RATE
+    drift = np.interp(t, np.linspace(0, t[-1], 5), rng.normal(0, rng.uniform(0, 0.2), 5))
+    phase = np.cumsum(np.exp(rng.uniform(3, 6) + drift)) / RATE
+    hum = signal.lfilter([1], [1, -rng.uniform(0, 0.95)], phase % 1 - 0.5)
+    throb = 1 + rng.random() * np.sin(2 * np.pi * rng.uniform(2, 30) * t)
+    return unit_level(hum) + rng.uniform(0.1, 3) * coloured(length, rng) * throb
+
+
+def _bursts(length: int, rng: np.random.Generator) -> np.ndarray:
+    """Knocks, clicks, splashes and coughs: noise through resonances, dying away."""
+    track = np.zeros(length)
+    for _ in range(rng.integers(1, 14)):
+        size = int(RATE * np.exp(rng.uniform(-4.5, -0.5)))
+        burst = rng.standard_normal(size) * np.exp(-np.linspace(0, rng.uniform(1, 6), size))
+        peaks = (signal.iirpeak(hz, rng.uniform(1, 12), RATE) for hz in rng.uniform(100, 3800, 3))
+        _add_somewhere(track, unit_level(sum(signal.lfilter(*peak, burst) for peak in peaks)), rng)
+    return track
+
+
+def _whistles(length: int, rng: np.random.Generator) -> np.ndarray:
+    """Beeps, sirens, birds and squeaks."""
+    track = np.zeros(length)
+    for _ in range(rng.integers(1, 9)):
+        size = int(RATE * rng.uniform(0.08, 1.2))
+        glide = np.interp(np.arange(size), [0, size / 2, size], rng.normal(0, 0.3, 3))
+        phase = 2 * np.pi * np.cumsum(np.exp(rng.uniform(5.8, 8) + glide * rng.integers(2))) / RATE
+        tone = np.tanh(rng.uniform(0.3, 5) * np.sin(phase) + rng.random())
+        _add_somewhere(track, (tone - tone.mean()) * signal.windows.tukey(size, rng.random()), rng)
+    return track
+
+
+def _add_somewhere(track: np.ndarray, sound: np.ndarray, rng: np.random.Generator) -> None:
+    place = track[rng.integers(len(track)) :][: len(sound)]
+    place += sound[: len(place)] * rng.uniform(0.3, 1)

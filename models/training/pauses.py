@@ -1,0 +1,165 @@
+"""Plays recordings to the engine itself, and keeps the cues that it gathers at each pause."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from edgeturn.audio import RATE, Samples
+from edgeturn.audio.segmenter import Span
+from edgeturn.config import Config, TurnSettings
+from edgeturn.controls import Speaking, Spoken
+from edgeturn.decision.cues import Cues, state_cues
+from edgeturn.decision.judge import Judgement
+from edgeturn.evaluation.recordings import Recording
+from edgeturn.inference import open_session
+from edgeturn.recognizers import load_recognizer
+from edgeturn.recognizers.base import Recognizer
+from edgeturn.turns.engine import Engine
+from edgeturn.turns.models import Models
+from edgeturn.users.profile import Profile
+from models.training.noises import load_noises
+from models.training.rooms import in_a_room, padded, restage
+from models.training.workers import in_parallel
+
+Label = Literal["hold", "respond", "noise", "sequel"]  # a sequel is a later IPU, heard alone
+
+_ENDLESS_PATIENCE = Config(turns=TurnSettings(patience=10, echo_cancelled=True, max_turn_s=120))
+_END_TOLERANCE_S = 0.25
+_TURNS_PER_SITTING = 10
+
+
+@dataclass(frozen=True)
+class Pause:
+    recording: Recording  # its spans are those of the audio as it was played
+    take: int  # 0 is as recorded, the others are in made-up rooms
+    label: Label
+    end_s: float
+    gap_s: float  # until the speech goes on
+    cues: Cues  # without the recognizer's states, which are kept smaller in `states`
+    states: dict[str, np.ndarray]
+
+    @property
+    def is_opening(self) -> bool:
+        """Whether it follows a turn's first IPU."""
+        return self.label in ("hold", "respond") and not self.cues.context[2]
+
+
+class _Listener:
+    """Stands where the judge does, always holds, and remembers what it was asked."""
+
+    def __init__(self) -> None:
+        self.asked: list[Cues] = []
+
+    def judge(self, cues: Cues) -> Judgement:
+        self.asked.append(cues)
+        return Judgement(cues, odds=-30.0, noise=False)
+
+    def odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
+        return 30.0
+
+
+def collect(recordings: list[Recording], take: int, data: Path, gate: Path) -> list[Pause]:
+    """Half of the sittings keep the speaker's profile, so both new and known users are heard."""
+    ordered = sorted(recordings, key=lambda recording: recording.speaker)
+    by_speaker = [list(turns) for _, turns in groupby(ordered, lambda each: each.speaker)]
+    sittings = [
+        turns[at : at + _TURNS_PER_SITTING]
+        for turns in by_speaker
+        for at in range(0, len(turns), _TURNS_PER_SITTING)
+    ]
+    jobs = [(turns, take, data, gate, seed) for seed, turns in enumerate(sittings)]
+    title = f"{recordings[0].corpus}, take {take}"
+    return [pause for found in in_parallel(_sitting, jobs, title) for pause in found]
+
+
+def collect_noise(scenes: int, data: Path, gate: Path) -> list[Pause]:
+    """The noises that get past the gate."""
+    jobs = [(data, gate, seed) for seed in range(scenes)]
+    return [pause for found in in_parallel(_noise, jobs, "noise") for pause in found]
+
+
+def _sitting(turns: list[Recording], take: int, data: Path, gate: Path, seed: int) -> list[Pause]:
+    rng, pauses = np.random.default_rng([take, seed]), []
+    profiles: dict[str, Profile] | None = {} if rng.random() < 0.5 else None
+    for turn in turns:
+        samples = padded(turn, 0.6)
+        if take:
+            voice, spans = restage(samples, turn.speech, rng)
+            samples, turn = (
+                in_a_room(voice, load_noises(data), 0.3, rng),
+                replace(turn, speech=spans),
+            )
+        samples = samples[: round((turn.end_s + 0.55) * RATE)]
+        prompt = Speaking(turn.prompt, turn.act) if rng.random() < 0.4 else None
+        for end_s, cues in _hear(samples, gate, profiles, prompt):
+            if label := _label(end_s, turn.speech):
+                gaps_s = (start_s - end_s for start_s, _ in turn.speech if start_s > end_s)
+                pauses.append(_pause(turn, take, label, end_s, next(gaps_s, 0.0), cues))
+        if take <= 1:
+            pauses += _sequels(turn, take, samples, gate)
+    return pauses
+
+
+def _sequels(turn: Recording, take: int, samples: Samples, gate: Path) -> Iterator[Pause]:
+    for (_, end_s), (start_s, stop_s) in zip(turn.speech, turn.speech[1:], strict=False):
+        from_s = max(end_s + 0.1, start_s - 0.3)
+        piece = samples[round(from_s * RATE) : round((stop_s + 0.3) * RATE)]
+        for _, cues in _hear(piece, gate)[:1]:
+            yield _pause(turn, take, "sequel", end_s, start_s - end_s, cues)
+
+
+def _noise(data: Path, gate: Path, seed: int) -> list[Pause]:
+    rng = np.random.default_rng([99, seed])
+    samples = in_a_room(np.zeros(6 * RATE, np.float32), load_noises(data), 1.0, rng)
+    source = Recording(f"noise/{seed}", data, f"noise-{seed}", ())
+    return [_pause(source, 1, "noise", end_s, 0.0, cues) for end_s, cues in _hear(samples, gate)]
+
+
+def _label(end_s: float, spans: tuple[Span, ...]) -> Label | None:
+    """None where the gate ran on into noise after the turn."""
+    if end_s <= spans[0][0]:
+        return "noise"
+    if end_s <= spans[-1][0] or end_s < spans[-1][1] - _END_TOLERANCE_S:
+        return "hold"
+    return "respond" if end_s < spans[-1][1] + _END_TOLERANCE_S else None
+
+
+def _pause(
+    recording: Recording, take: int, label: Label, end_s: float, gap_s: float, cues: Cues
+) -> Pause:
+    states = {name: part.astype("f2") for name, part in state_cues(cues.transcript.states).items()}
+    transcript = replace(cues.transcript, states=None)
+    cues = replace(cues, frames=cues.frames.astype("f2"), transcript=transcript)
+    return Pause(recording, take, label, end_s, gap_s, cues, states)
+
+
+def _hear(
+    samples: Samples,
+    gate: Path,
+    profiles: dict[str, Profile] | None = None,
+    prompt: Speaking | None = None,
+) -> list[tuple[float, Cues]]:
+    listener, ends_s = _Listener(), []
+    models = Models(_open_gate(str(gate)), _moonshine(), listener)
+    engine = Engine(_ENDLESS_PATIENCE, models, profiles, on_pause=lambda t, _: ends_s.append(t))
+    if prompt:
+        engine.control(prompt)
+        engine.control(Spoken())
+    engine.feed(samples)
+    heard = list(zip(ends_s, listener.asked, strict=True))
+    if profiles is not None:
+        engine.finish()
+    return heard
+
+
+_open_gate = cache(open_session)
+
+
+@cache
+def _moonshine() -> Recognizer:
+    return load_recognizer("moonshine")

@@ -1,0 +1,88 @@
+"""Trains the restoration network: are two fragments one turn?
+
+A pair is either one turn, split at a pause, or the end of one turn and the opening of another by
+the same speaker. There are as many of each, and the interval is left out: the policy adds it.
+"""
+
+import random
+from collections import defaultdict
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from edgeturn.decision.judge import Judgement, pair_cues
+from edgeturn.decision.words import WordReader
+from models.training.experts import perceptron
+from models.training.fitting import fit
+from models.training.pauses import Pause
+from models.training.word_model import WordNetwork, read_all
+
+Pair = tuple[int, int, bool]  # two rows, and whether they are one turn
+
+
+class RestorationNetwork(nn.Module):
+    """Gives log odds without the words, and with them."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.scaling = nn.BatchNorm1d(size, affine=False)
+        self.wordless = perceptron(size - 1, 12, 1, dropout=0.1)
+        self.worded = perceptron(size, 12, 1, dropout=0.1)
+
+    def forward(self, pair: Tensor) -> Tensor:
+        scaled = self.scaling(pair)
+        return torch.cat([self.wordless(scaled[:, 1:]), self.worded(scaled)], dim=1)
+
+
+def make_pairs(pauses: list[Pause]) -> list[Pair]:
+    rng, holds, endings, openings = random.Random(0), *(defaultdict(list) for _ in range(3))
+    for row, pause in enumerate(pauses):
+        speaker = pause.recording.speaker, pause.take
+        if pause.label == "hold":
+            holds[pause.recording.id, pause.take].append(row)
+        if pause.label == "respond":
+            endings[speaker].append(row)
+        if pause.is_opening:
+            openings[speaker].append(row)
+    pairs = []
+    for row, sequel in enumerate(pauses):
+        speaker = sequel.recording.speaker, sequel.take
+        if sequel.label != "sequel" or not endings[speaker]:
+            continue
+        held = holds[sequel.recording.id, sequel.take]
+        first = next((at for at in held if abs(pauses[at].end_s - sequel.end_s) < 0.2), None)
+        ending = rng.choice(endings[speaker])
+        others = [
+            at for at in openings[speaker] if pauses[at].recording != pauses[ending].recording
+        ]
+        if first is not None and others:
+            pairs += [(first, row, True), (ending, rng.choice(others), False)]
+    return pairs
+
+
+def cues_of_pairs(
+    pairs: list[Pair], judgements: list[Judgement], network: WordNetwork, reader: WordReader
+) -> Tensor:
+    judged = [(judgements[first], judgements[second]) for first, second, _ in pairs]
+    texts = [reader.pair(*(each.cues.transcript.text for each in pair)) for pair in judged]
+    word_odds = read_all(network, texts)[:, 1].tolist()
+    cues = [pair_cues(*pair, odds) for pair, odds in zip(judged, word_odds, strict=True)]
+    return torch.from_numpy(np.stack(cues))
+
+
+def train_restoration(wordless: Tensor, worded: Tensor, pairs: list[Pair]) -> RestorationNetwork:
+    """Each half of the network learns from cues with the odds that it will meet."""
+    torch.manual_seed(0)
+    network = RestorationNetwork(worded.shape[1])
+    one_turn = torch.tensor([float(pair[2]) for pair in pairs])
+
+    def loss() -> Tensor:
+        rows = torch.randint(len(pairs), (256,))
+        without, with_words = network(torch.cat([wordless[rows], worded[rows]])).chunk(2)
+        odds = torch.cat([without[:, 0], with_words[:, 1]])
+        return binary_cross_entropy_with_logits(odds, one_turn[rows].repeat(2))
+
+    fit(network, loss, 1000, "restoration", rate=1e-2)
+    return network

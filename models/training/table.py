@@ -1,0 +1,83 @@
+"""The collected pauses as tensors, a row each."""
+
+import random
+import zlib
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edgeturn.decision.words import WordReader, split_words
+from models.training.pauses import Pause
+from models.training.word_errors import garble
+from models.training.word_model import WordNetwork, read_all
+
+VOSK_LIKE_ERROR_RATE = 0.25
+_CORPUS_WEIGHTS = {"synthetic": 0.4, "getgoing": 1.0, "speechocean": 1.0, "an4": 2.0}
+
+
+@dataclass(frozen=True)
+class Table:
+    frames: Tensor
+    contours: Tensor
+    context: Tensor
+    states: Tensor
+    ending: Tensor
+    words: Tensor  # what the word network makes of Moonshine's text
+    rough_words: Tensor  # and of that text with errors added
+    done: Tensor
+    speech: Tensor
+    opening: Tensor  # 1 for a turn's first IPU, 0 for a later one heard alone, else -1
+    weight: Tensor  # of `done`
+    speaker: Tensor  # a hash
+
+    @classmethod
+    def of(cls, pauses: list[Pause], network: WordNetwork, reader: WordReader) -> Self:
+        texts = [pause.cues.transcript.text for pause in pauses]
+        return cls(
+            frames=_stack([pause.cues.frames for pause in pauses]),
+            contours=_stack([pause.cues.contours for pause in pauses]),
+            context=_stack([pause.cues.context for pause in pauses]),
+            states=_stack([pause.states["states"] for pause in pauses]),
+            ending=_stack([pause.states["ending"] for pause in pauses]).float(),
+            words=read_all(network, [reader.one(text) for text in texts]),
+            rough_words=read_all(network, [reader.one(text) for text in roughened(texts)]),
+            done=torch.tensor([float(pause.label == "respond") for pause in pauses]),
+            speech=torch.tensor([float(pause.label != "noise") for pause in pauses]),
+            opening=torch.tensor([_opening(pause) for pause in pauses]),
+            weight=torch.tensor([_weight(pause) for pause in pauses]),
+            speaker=torch.tensor([zlib.crc32(each.recording.speaker.encode()) for each in pauses]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.done)
+
+    def __getitem__(self, rows: Tensor) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def roughened(texts: list[str]) -> list[str]:
+    rng, sentences = random.Random(0), [split_words(text) for text in texts]
+    common = [word for words in sentences for word in words]
+    rates = (rng.uniform(0, VOSK_LIKE_ERROR_RATE) for _ in texts)
+    return [
+        " ".join(garble(words, rate, common, rng))
+        for words, rate in zip(sentences, rates, strict=True)
+    ]
+
+
+def _opening(pause: Pause) -> float:
+    return 0.0 if pause.label == "sequel" else 1.0 if pause.is_opening else -1.0
+
+
+def _weight(pause: Pause) -> float:
+    if pause.label not in ("hold", "respond"):
+        return 0.0
+    too_short_to_matter = pause.label == "hold" and pause.gap_s < 0.1
+    return _CORPUS_WEIGHTS.get(pause.recording.corpus, 0.7) * (0.3 if too_short_to_matter else 1)
+
+
+def _stack(rows: list[np.ndarray]) -> Tensor:
+    return torch.from_numpy(np.stack(rows))
