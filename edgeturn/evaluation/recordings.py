@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ class Recording:
 
     @property
     def pauses_s(self) -> list[float]:
-        return [after[0] - before[1] for before, after in zip(self.speech, self.speech[1:])]
+        return [after[0] - before[1] for before, after in pairwise(self.speech)]
 
 
 def load_manifest(manifest: Path) -> list[Recording]:

@@ -5,6 +5,7 @@ import random
 import subprocess
 from functools import cache
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def _speak_turn(request: Request, path: Path, seed: int) -> dict[str, object]:
     size, slowness = rng.uniform(0.88, 1.18), rng.uniform(0.9, 1.3)
     pieces, spans, t = [], [], 0.0
     fragments = _hesitate(request, rng)
-    for number, text in enumerate(fragments):
+    for text in fragments:
         if speaker == "espeak":
             samples, rate = _espeak(text, accent, slowness)
         else:
@@ -71,7 +72,7 @@ def _hesitate(request: Request, rng: random.Random) -> list[str]:
         words = request.text.rstrip(".?!").split()
         count = min(rng.choice([0, 0, 1, 1, 1, 2]), (len(words) - 1) // 2 + (rng.random() < 0.2))
         cuts = [0, *sorted(rng.sample(range(1, len(words)), min(count, len(words) - 1))), None]
-        fragments = [" ".join(words[start:stop]) for start, stop in zip(cuts, cuts[1:])]
+        fragments = [" ".join(words[start:stop]) for start, stop in pairwise(cuts)]
     # People also break off with a final tune, and end with none.
     endings = [",", ",", ",", ",", ",", "", "", ".", " um,", " uh,"]
     unfinished = [fragment.rstrip(",") + rng.choice(endings) for fragment in fragments[:-1]]

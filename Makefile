@@ -1,0 +1,60 @@
+# Every target sets up what it needs: Debian packages, a virtual environment and models.
+VENV ?= .venv
+PYTHON = $(VENV)/bin/python
+export ORT_DISABLE_TELEMETRY = 1
+
+# The folder with turns/, text/, dialogues/ and noise/; models/README.md describes it.
+DATA ?= ../shared/data
+
+apt = packaging/apt-install.sh
+install = $(PYTHON) -m pip install --quiet --editable
+
+.PHONY: install demo test lint test-arm arm64 train papers bench clean
+
+install: $(VENV)/.installed
+	$(PYTHON) -m edgeturn models fetch moonshine
+
+demo: install
+	$(apt) espeak-ng mosquitto
+	$(PYTHON) -m examples.demo
+
+test: install $(VENV)/.test
+	$(apt) espeak-ng mosquitto mosquitto-clients openssl strace systemd
+	$(PYTHON) -m pytest
+
+lint: $(VENV)/.test
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+arm64: $(VENV)/.installed
+	PYTHON=$(PYTHON) packaging/build-arm64.sh
+
+test-arm: install arm64
+	PYTHON=$(PYTHON) packaging/test-arm.sh
+
+# MORE names further folders of recorded turns to learn from.
+train: install $(VENV)/.train
+	$(apt) espeak-ng sonic-pi-samples
+	$(PYTHON) -m models.training --data $(DATA) $(MORE)
+
+papers: install $(VENV)/.bench
+	$(PYTHON) -m benchmarks.papers --data $(DATA)
+
+bench: install $(VENV)/.bench
+	$(apt) espeak-ng mosquitto
+	$(PYTHON) -m pip install --quiet --no-deps --requirement benchmarks/peers.txt
+	$(PYTHON) -m benchmarks --data $(DATA)
+
+clean:
+	rm -rf build dist $(VENV) edgeturn/audio/*.so
+
+$(VENV)/.installed: pyproject.toml setup.py $(wildcard csrc/*.[ch])
+	$(apt) ca-certificates gcc libasound2-dev libasound2-plugins libatomic1 python3-dev python3-venv
+	python3 -m venv $(VENV)
+	$(install) .
+	touch $@
+
+$(VENV)/.test $(VENV)/.train $(VENV)/.bench: $(VENV)/.%: $(VENV)/.installed
+	$(install) '.[$*]'
+	touch $@
