@@ -1,0 +1,88 @@
+"""The design's invariants, under any order of speech, verdicts and commands."""
+
+import random
+
+import pytest
+
+from edgeturn.audio.segmenter import Activity
+from edgeturn.config import TurnSettings
+from edgeturn.controls import Listen
+from edgeturn.decision.policy import Verdict
+from edgeturn.turns.machine import TurnMachine
+from tests.turns.invariants import check_invariants
+
+
+class Whimsical:
+    """An utterance about which the models might say anything."""
+
+    user = "default"
+    ignored_speech = False
+
+    def __init__(self, start_s, rng, noise_share):
+        self.start_s = self.end_s = start_s
+        self.rng, self.noise_share = rng, noise_share
+
+    def grow(self, start_s, end_s):
+        self.end_s = max(self.end_s, end_s)
+
+    def judge(self):
+        rng = self.rng
+        noise = rng.random() < self.noise_share
+        return Verdict("words", rng.random(), rng.uniform(0.2, 2), rng.uniform(1, 2), noise)
+
+    def transcribe(self):
+        return "words"
+
+    def is_continued_by(self, later, whole):
+        return self.rng.random() < 0.4
+
+    def joined_with(self, later):
+        self.end_s = later.end_s
+        return self
+
+
+def play(seed, noise_share=0.15):
+    rng = random.Random(seed)
+    settings = TurnSettings(
+        mode=rng.choice(["always", "on_request"]), restore=rng.random() < 0.8, max_turn_s=5
+    )
+    learned = []
+    machine = TurnMachine(settings, lambda t: Whimsical(t, rng, noise_share), learned.append)
+    commands = [
+        machine.end,
+        machine.abort,
+        lambda: machine.interrupt(rng.choice(["muted", "device"])),
+        *[lambda: machine.listen(Listen(rng.choice([None, 1]), 0, rng.random() < 0.3))] * 3,
+    ]
+    activity, command_share = Activity(), rng.choice([0, 0.005, 0.05])
+    for step in range(1, 1000):
+        machine.t = step / 25
+        if rng.random() < 0.04:
+            activity.speaking = not activity.speaking
+            if activity.speaking:
+                activity.start_s = machine.t - 0.03
+        if activity.speaking:
+            activity.end_s = machine.t
+        machine.hear(activity)
+        machine.tick(stirring=rng.random() < 0.2)
+        if rng.random() < command_share:
+            rng.choice(commands)()
+    machine.interrupt("shutdown")
+    assert machine.phase == "idle"
+    return machine.events, learned
+
+
+@pytest.mark.parametrize("batch", range(5))
+def test_the_invariants_hold_whatever_happens(batch):
+    seen = set()
+    for seed in range(100 * batch, 100 * batch + 100):
+        events, learned = play(seed)
+        check_invariants(events)
+        assert len(learned) == sum(event.event_type == "commit" for event in events)
+        seen |= {event.event_type for event in events}
+    assert seen == {"speech", "hold", "respond", "restore", "commit", "cancel"}
+
+
+def test_noise_alone_is_never_answered():
+    events = [event for seed in range(100) for event in play(seed, noise_share=1)[0]]
+    assert {event.event_type for event in events} == {"speech", "cancel"}
