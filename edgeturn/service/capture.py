@@ -16,6 +16,7 @@ RETRY_S = 1.0
 ZEROS_S = 10  # shorter runs are normal behind a noise gate
 REOPEN_ZEROS_S = 60
 OPENING = "opening"  # the `problem` until the first try has ended
+ONLY_ZEROS = "only zeros; it may be switched off, or the channel may be wrong"
 
 log = throttled_logger(__name__)
 
@@ -38,7 +39,7 @@ class Capture(threading.Thread):
         self.overruns = 0
         self._settings, self._on_audio, self._on_loss = settings, on_audio, on_loss
         self._overrun_s = 0.0
-        self._muted = self._stopping = self._complained = False
+        self._muted = self._stopping = False
         self._orders = threading.Event()
 
     @property
@@ -78,10 +79,10 @@ class Capture(threading.Thread):
                 continue
             zeros_s = 0.0 if any(audio) else zeros_s + len(audio) / (2 * RATE)
             if zeros_s >= ZEROS_S:
-                self._fail("only zeros; it may be switched off, or the channel may be wrong")
-            elif self.problem and not (zeros_s and self._complained):
+                self._fail(ONLY_ZEROS)
+            elif self.problem and not (zeros_s and self.problem == ONLY_ZEROS):
                 log.info("listening to %s (%s)", self._settings.device, microphone)
-                self.problem, self._complained = None, False
+                self.problem = None
             if self.ring.write(audio):
                 self._on_audio()
 
@@ -91,9 +92,9 @@ class Capture(threading.Thread):
         self._overrun_s += lost_s
 
     def _fail(self, problem: str) -> None:
-        if not self._complained:
+        if self.problem in (None, OPENING):
             log.warning("waiting for the microphone %s: %s", self._settings.device, problem)
-        self.problem, self._complained = problem, True
+        self.problem = problem
 
     def _await_orders(self, timeout_s: float | None) -> None:
         self._orders.wait(timeout_s)

@@ -1,6 +1,7 @@
 """An assistant's side of the MQTT protocol, which keeps all that it receives."""
 
 import json
+import socket
 import threading
 import time
 from dataclasses import dataclass
@@ -21,6 +22,10 @@ class Message:
     arrived_at: float  # on the monotonic clock
 
 
+def _send_at_once(_client: Client, _data: object, connection: Any) -> None:
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
 class Subscriber:
     """Hears every topic, and reconnects. Its short topic names are those of the device `name`."""
 
@@ -31,6 +36,7 @@ class Subscriber:
         subscribed = threading.Event()
         self.client.on_connect = lambda client, *_: client.subscribe("#", qos=1)
         self.client.on_subscribe = lambda *_: subscribed.set()
+        self.client.on_socket_open = _send_at_once
         self.client.on_message = self._keep
         self.client.reconnect_delay_set(0.1, 0.2)  # type: ignore[arg-type]
         self.client.connect(HOST, port)
