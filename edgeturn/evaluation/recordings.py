@@ -1,18 +1,27 @@
 """Recorded turns, one a file, as evaluation and training read them."""
 
-import json
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.files import read_blocks
 from edgeturn.audio.gate import BLOCK, SpeechGate
 from edgeturn.audio.segmenter import Segmenter, Span
 from edgeturn.controls import Act
 from edgeturn.decision.policy import SHORTEST_WAIT_S
-from edgeturn.inference import Session
+from edgeturn.errors import EdgeturnError
+from edgeturn.evaluation.manifests import MAX_RECORDING_S, Entry, read_entries
+from edgeturn.inference import Session, open_session, shipped
+
+log = logging.getLogger(__name__)
+
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3")
+_UNREADABLE_SUFFIXES = (".m4a", ".aac", ".amr", ".webm", ".wma")
+_OVERHANG_S = 0.5  # how far a span may reach past the end of its audio
 
 
 @dataclass(frozen=True)
@@ -39,20 +48,36 @@ class Recording:
     def pauses_s(self) -> list[float]:
         return [after[0] - before[1] for before, after in pairwise(self.speech)]
 
+    def samples(self, tail_s: float = 0.0) -> Samples:
+        """Its audio, with room tone added to last until `tail_s` after the turn."""
+        samples = _read_turn(self.audio)
+        overhang_s = self.end_s - len(samples) / RATE
+        if overhang_s > _OVERHANG_S:
+            raise EdgeturnError(f"{self.audio}: it ends before its speech does, at {self.end_s} s")
+        if overhang_s + tail_s <= 0:
+            return samples
+        return np.concatenate([samples, room_tone(samples, overhang_s + tail_s)])
+
+
+def load_recordings(path: Path) -> list[Recording]:
+    """The turns of a manifest, of a folder's one manifest, or else of all its audio files.
+
+    The speech gate finds the spans that are not given. Files without speech are left out.
+    """
+    gate_network, recordings = open_session(shipped("gate.onnx")), []
+    for recording in _listed_in(path):
+        if speech := recording.speech or find_speech(_read_turn(recording.audio), gate_network):
+            recordings.append(replace(recording, speech=speech))
+        else:
+            log.warning("%s: no speech found; left out", recording.audio)
+    if not recordings:
+        raise EdgeturnError(f"{path}: no WAV, FLAC, Ogg or MP3 recording with speech")
+    return recordings
+
 
 def load_manifest(manifest: Path) -> list[Recording]:
-    return [
-        Recording(
-            row["id"],
-            manifest.parent / row["audio"],
-            row.get("speaker") or row["id"],
-            tuple((start, end) for start, end in row["speech"]),
-            row.get("text") or "",
-            row.get("prompt"),
-            row.get("act"),
-        )
-        for row in map(json.loads, manifest.read_text().splitlines())
-    ]
+    """As they are listed: `speech` is empty where the manifest gives none."""
+    return _recordings(read_entries(manifest), manifest.parent)
 
 
 def find_speech(samples: Samples, gate_network: Session) -> tuple[Span, ...]:
@@ -81,3 +106,42 @@ def room_tone(samples: Samples, seconds: float) -> Samples:
     gain = np.interp(np.linspace(0, 1, len(white)), np.linspace(0, 1, len(shape)), shape)
     tone = np.fft.irfft(white * gain, length)
     return (quiet.mean() + tone * quiet.std() / (tone.std() + 1e-9)).round().astype(np.int16)
+
+
+def _listed_in(path: Path) -> list[Recording]:
+    if path.suffix.lower() in AUDIO_SUFFIXES and path.is_file():
+        return _recordings([Entry(Path(path.name))], path.parent)
+    if not path.is_dir():
+        return load_manifest(path)
+    files = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())
+    files = [file for file in files if not any(part.startswith(".") for part in file.parts)]
+    manifests = [file for file in files if file.suffix.lower() == ".jsonl" and not file.parent.name]
+    if len(manifests) > 1:
+        names = " and ".join(map(str, manifests))
+        raise EdgeturnError(f"{path} holds the manifests {names}; give the path of one")
+    if manifests:
+        return load_manifest(path / manifests[0])
+    for file in files:
+        if file.suffix.lower() in _UNREADABLE_SUFFIXES:
+            log.warning("%s: not WAV, FLAC, Ogg or MP3; left out", path / file)
+    entries = [Entry(file) for file in files if file.suffix.lower() in AUDIO_SUFFIXES]
+    return _recordings(entries, path)
+
+
+def _recordings(entries: list[Entry], folder: Path) -> list[Recording]:
+    """An id that names no corpus gets the folder's name for one."""
+    corpus, recordings = folder.resolve().name, []
+    for entry in entries:
+        name = entry.id if entry.id and "/" in entry.id else f"{corpus}/{entry.id or entry.audio}"
+        placed = {"id": name, "audio": folder / entry.audio, "speaker": entry.speaker or name}
+        recordings.append(Recording(**vars(entry) | placed))
+    return recordings
+
+
+def _read_turn(path: Path) -> Samples:
+    blocks, length = [], 0
+    for block in read_blocks(path):
+        blocks.append(block)
+        if (length := length + len(block)) > MAX_RECORDING_S * RATE:
+            raise EdgeturnError(f"{path}: longer than {MAX_RECORDING_S} s; give one turn a file")
+    return np.concatenate(blocks)
