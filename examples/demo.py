@@ -4,6 +4,7 @@ It prints what a subscriber receives. Run it from the repository: `python -m exa
 """
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,7 @@ from tests.speech import recording
 
 # Words, and pauses in seconds. The first pause is a hesitation; the second follows what sounds
 # like a whole request, but an afterthought comes.
-SCRIPT = ("Please play some music in the", 0.7, "living room.", 0.8, "And in the kitchen.")
+SCRIPT = ("Remind me to,", 0.5, "call my mother.", 0.8, "On Friday evening.")
 EXPECTED = ("hold", "respond", "restore", "respond", "commit")
 
 
@@ -24,15 +25,13 @@ def main() -> int:
         subscriber = rig.subscribe()
         rig.microphone.unplug()
         service = rig.run("--recognizer", "moonshine")
-        try:
+        with suppress(TimeoutError):
             wait_until(lambda: subscriber.payloads("availability") or not service.running)
             rig.microphone.plug_in(recording(0.5, *SCRIPT, 6.0))
             print(f"A subscriber to the broker at {rig.broker.address} receives:", flush=True)
             received = iter(show_turn(subscriber, service))
-        except TimeoutError:
-            received = iter([])
-        if all(event_type in received for event_type in EXPECTED):
-            return 0
+            if all(event_type in received for event_type in EXPECTED):  # in this order
+                return 0
         print(
             f"Expected {', '.join(EXPECTED)}. The service logged:\n{service.log}", file=sys.stderr
         )

@@ -35,7 +35,7 @@ MIN_FREE_BYTES = 5_000_000
 _RETAINED_WAIT_S = 0.5
 _MOST_CHANNELS = 8
 _BLOCK = RATE // 50
-_SPOKEN_SAMPLE = Path(__file__).with_name("sample.ogg")  # one request, synthesised by espeak-ng
+SPOKEN_SAMPLE = Path(__file__).with_name("sample.ogg")  # one request, synthesised by espeak-ng
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ def check_recognizers(config: Config) -> Iterator[Finding]:
         except EdgeturnError as error:
             yield Finding(bad, name, str(error))
             continue
-        text = f"{load:.1%} of a core during a turn; answers {1000 * delay_s:.0f} ms late"
+        text = f"{load:.1%} of a core during a turn; adds {1000 * delay_s:.0f} ms to the wait"
         text += " (in use)" * (name == chosen)
         if load > MAX_LOAD or delay_s > NOTICEABLE_DELAY_S:
             remedy = "choose a lighter --recognizer, or free the processor"
@@ -179,7 +179,7 @@ def check_recognizers(config: Config) -> Iterator[Finding]:
 def _time(config: Config) -> tuple[float, float]:
     """The share of a core, and how late the last `respond` would be if the audio came live."""
     config = replace(config, turns=replace(config.turns, mode="always"))
-    models, audio = Models.load(config), read_audio(_SPOKEN_SAMPLE)
+    models, audio = Models.load(config), read_audio(SPOKEN_SAMPLE)
     for _ in range(2):  # the first round pays for warming up
         engine = Engine(config, models)
         busy_s = behind_s = delay_s = 0.0

@@ -1,6 +1,9 @@
 import pytest
 
+from edgeturn.audio.files import read_audio
+from edgeturn.service.checks import SPOKEN_SAMPLE
 from tests.rig import FakeMicrophone
+from tests.service.spoken import engine
 from tests.speech import mix, recording
 
 SPEECH = recording("testing, one two three four")
@@ -38,6 +41,11 @@ def test_it_times_the_recognizer_that_auto_takes(doctor):
     _, report = doctor("--recognizer", "auto")
     (chosen,) = (line for line in report.values() if "(in use)" in line)
     assert chosen.split()[1] in ("moonshine", "vosk")
+
+
+def test_the_sample_that_it_times_is_answered():
+    events = engine().feed(read_audio(SPOKEN_SAMPLE))
+    assert "respond" in [event.event_type for event in events]
 
 
 @pytest.mark.parametrize("device", ["default", "plugged"])
