@@ -7,6 +7,9 @@ from typing import Any
 
 from edgeturn.cli.options import add_options, config_from
 from edgeturn.cli.printer import print_event
+from edgeturn.integrations.fleet import Fleet
+from edgeturn.integrations.home_assistant import HomeAssistant
+from edgeturn.integrations.meter import Meter
 from edgeturn.service.adapter import Adapter
 from edgeturn.service.loop import Service
 
@@ -20,7 +23,9 @@ class _Printer(Adapter):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_options(parser, "device", "broker", "name", "state-dir", "recognizer", "patience")
+    add_options(
+        parser, "device", "broker", "name", "state-dir", "recognizer", "patience", "home-assistant"
+    )
     parser.add_argument(
         "--json", action="store_true", help="print each event as JSON, even into a file or log"
     )
@@ -28,7 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     config = config_from(args)
-    adapters: list[Adapter] = []
+    adapters: list[Adapter] = [Meter()]
+    if config.home_assistant.discovery:
+        adapters.append(HomeAssistant())
+    if config.fleet.share_profiles:
+        adapters.append(Fleet())
     if args.json or sys.stdout.isatty():  # anywhere else, transcripts would end up in a log
         adapters.append(_Printer(args.json))
     service = Service(config, adapters)

@@ -11,3 +11,6 @@ class Topics:
         self.state = f"{self.base}/state"
         self.health = f"{self.base}/health"
         self.control = f"{self.base}/control"
+        self.watch = f"{self.base}/watch"
+        self.meter = f"{self.base}/meter"
+        self.timing = f"{self.base}/timing"

@@ -1,0 +1,15 @@
+# A Home Assistant automation that hands each finished turn to Assist. It needs no discovery.
+alias: Act on finished turns
+mode: queued
+trace:
+  stored_traces: 0  # a trace would keep the transcript
+triggers:
+  - trigger: mqtt
+    topic: edgeturn/+/event
+    value_template: "{{ value_json.event_type }}"
+    payload: commit
+conditions: "{{ trigger.payload_json.text != '' }}"
+actions:
+  - action: conversation.process
+    data:
+      text: "{{ trigger.payload_json.text }}"

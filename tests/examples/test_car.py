@@ -1,0 +1,30 @@
+import re
+
+from tests.rig import wait_until
+from tests.service.spoken import serve
+from tests.speech import recording
+
+ON_REQUEST = '[turns]\nmode = "on_request"\necho_cancelled = true\npatience = 10'
+
+
+def test_the_driver_pushes_to_talk_and_gives_an_address_with_pauses(rig, assistant, run_example):
+    assistant.client.publish("example/car/key", "ada", retain=True)
+    car = run_example("car")
+    serve(rig, assistant, "--recognizer", "moonshine", config=ON_REQUEST)
+    assistant.await_state(user="ada")
+
+    assistant.client.publish("example/car/button", "down")
+    assistant.await_state(phase="listening")
+    rig.microphone.play(recording(0.5, "Take me to an address.", 1.0))
+    assistant.await_event("hold")
+    assistant.client.publish("example/car/button", "up")
+    assert assistant.await_event("respond")["reason"] == "end"
+
+    assert car.await_command("speaking")["act"] == "number_request"
+    car.await_command("listen", 2)
+    address = "Number seven", 0.5, "Station Road", 0.5, "in Manchester."
+    rig.microphone.play(recording(0.3, *address, 6.0, voice="en-gb"))
+    (destination,) = wait_until(lambda: car.published("example/car/destination"), assistant.events)
+    assert re.search("(seven|7).*road.*manchester", destination.lower())
+    assert [commit["user"] for commit in assistant.events("commit")] == ["ada", "ada"]
+    car.await_output("Saying: Driving to")
