@@ -2,14 +2,17 @@
 
 import argparse
 import logging
-from collections.abc import MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from edgeturn.cli.options import add_options, config_from
+from edgeturn.cli.plot import add_plot_option, check_plot
 from edgeturn.cli.printer import print_event
-from edgeturn.controls import UserId, load_controls
+from edgeturn.controls import Control, UserId, load_controls
 from edgeturn.errors import EdgeturnError
+from edgeturn.events import Event
 from edgeturn.schema import convert
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
@@ -29,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--controls", type=Path, metavar="F", help="commands as JSON lines, each with its t"
     )
+    add_plot_option(parser, "draw why each decision fell, for one file")
     add_options(parser, "recognizer", "patience", "state-dir")
 
 
@@ -36,18 +40,41 @@ def main(args: argparse.Namespace) -> int:
     config = config_from(args)
     user = DEFAULT_USER if args.user is None else convert(UserId, args.user, "--user")
     controls = load_controls(args.controls) if args.controls else []
+    check_plot(args.plot)
+    if args.plot and len(args.files) > 1:
+        raise EdgeturnError("--plot takes one recording at a time")
     models = Models.load(config)
     store: AbstractContextManager[MutableMapping[str, Profile] | None]
     store = ProfileStore(config.state_dir) if args.user else nullcontext()
     failed = False
     with store as profiles:
+        new_engine = partial(Engine, config, models, profiles, user)
         for source in args.files:
             if len(args.files) > 1 and not args.json:
                 print(source)
             try:
-                for event in replay(source, Engine(config, models, profiles, user), controls):
+                if args.plot:
+                    events = _plotted(Path(source), new_engine, controls, args.plot)
+                else:
+                    events = replay(source, new_engine(), controls)
+                for event in events:
                     print_event({**event.to_dict(), "source": source}, args.json)
             except EdgeturnError as error:  # one bad file doesn't cost the others their turn
                 log.error("%s", error)
                 failed = True
     return int(failed)
+
+
+def _plotted(
+    source: Path,
+    new_engine: Callable[..., Engine],
+    controls: list[tuple[float, Control]],
+    picture: Path,
+) -> Iterator[Event]:
+    from edgeturn.evaluation.timeline import Timeline
+
+    timeline = Timeline(source)
+    for event in replay(source, new_engine(on_pause=timeline.add_pause), controls):
+        timeline.add_event(event)
+        yield event
+    timeline.draw(picture)

@@ -50,7 +50,7 @@ class Recording:
 
     def samples(self, tail_s: float = 0.0) -> Samples:
         """Its audio, with room tone added to last until `tail_s` after the turn."""
-        samples = _read_turn(self.audio)
+        samples = read_short(self.audio)
         overhang_s = self.end_s - len(samples) / RATE
         if overhang_s > _OVERHANG_S:
             raise EdgeturnError(f"{self.audio}: it ends before its speech does, at {self.end_s} s")
@@ -66,7 +66,7 @@ def load_recordings(path: Path) -> list[Recording]:
     """
     gate_network, recordings = open_session(shipped("gate.onnx")), []
     for recording in _listed_in(path):
-        if speech := recording.speech or find_speech(_read_turn(recording.audio), gate_network):
+        if speech := recording.speech or find_speech(read_short(recording.audio), gate_network):
             recordings.append(replace(recording, speech=speech))
         else:
             log.warning("%s: no speech found; left out", recording.audio)
@@ -80,7 +80,9 @@ def load_manifest(manifest: Path) -> list[Recording]:
     return _recordings(read_entries(manifest), manifest.parent)
 
 
-def find_speech(samples: Samples, gate_network: Session) -> tuple[Span, ...]:
+def find_speech(
+    samples: Samples, gate_network: Session, shortest_pause_s: float = SHORTEST_WAIT_S
+) -> tuple[Span, ...]:
     """The spans of a recording that came without any, as the speech gate hears them."""
     gate, segmenter, ends_s = SpeechGate(gate_network), Segmenter(), {}
     audio = np.concatenate([samples, room_tone(samples, 0.5)])
@@ -90,7 +92,7 @@ def find_speech(samples: Samples, gate_network: Session) -> tuple[Span, ...]:
                 ends_s[activity.start_s] = activity.end_s
     spans: list[Span] = []
     for start_s, end_s in ends_s.items():
-        if spans and start_s - spans[-1][1] < SHORTEST_WAIT_S:
+        if spans and start_s - spans[-1][1] < shortest_pause_s:
             start_s = spans.pop()[0]
         spans.append((round(start_s, 2), round(end_s, 2)))
     return tuple(spans)
@@ -133,15 +135,19 @@ def _recordings(entries: list[Entry], folder: Path) -> list[Recording]:
     corpus, recordings = folder.resolve().name, []
     for entry in entries:
         name = entry.id if entry.id and "/" in entry.id else f"{corpus}/{entry.id or entry.audio}"
-        placed = {"id": name, "audio": folder / entry.audio, "speaker": entry.speaker or name}
-        recordings.append(Recording(**vars(entry) | placed))
+        audio, speaker = folder / entry.audio, entry.speaker or name
+        speech = tuple((start_s, end_s) for start_s, end_s in entry.speech)
+        recordings.append(
+            Recording(name, audio, speaker, speech, entry.text, entry.prompt, entry.act)
+        )
     return recordings
 
 
-def _read_turn(path: Path) -> Samples:
+def read_short(path: Path) -> Samples:
+    """The whole file, unless it lasts more than MAX_RECORDING_S."""
     blocks, length = [], 0
     for block in read_blocks(path):
         blocks.append(block)
         if (length := length + len(block)) > MAX_RECORDING_S * RATE:
-            raise EdgeturnError(f"{path}: longer than {MAX_RECORDING_S} s; give one turn a file")
+            raise EdgeturnError(f"{path}: longer than {MAX_RECORDING_S} s; cut it into turns")
     return np.concatenate(blocks)

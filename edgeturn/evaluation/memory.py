@@ -1,0 +1,92 @@
+"""Models that remember their answers, so that hearing the same audio again costs little.
+
+An answer is given again only for the very same question, so the events never change.
+"""
+
+import pickle
+from typing import Any
+
+from edgeturn.audio import Samples
+from edgeturn.decision.cues import Cues
+from edgeturn.decision.judge import Judge, Judgement
+from edgeturn.inference import Session
+from edgeturn.recognizers.base import Recognizer, Stream, Transcript
+from edgeturn.turns.models import Models
+
+_Step = Samples | str  # audio to feed, or the name of a method to ask
+
+
+def remembering(models: Models) -> Models:
+    """Nothing is ever forgotten, so use the result for a few turns only."""
+    return Models(_Gate(models.gate), _Recognizer(models.recognizer), _Judge(models.judge))
+
+
+class _Gate:
+    def __init__(self, network: Session) -> None:
+        self._network = network
+        self._answers: dict[bytes, Any] = {}
+
+    def run(self, outputs: None, inputs: dict[str, Any]) -> Any:
+        question = b"".join(inputs.values())
+        if question not in self._answers:
+            self._answers[question] = self._network.run(outputs, inputs)
+        return self._answers[question]
+
+
+class _Judge:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._answers: dict[bytes, Judgement] = {}
+
+    def judge(self, cues: Cues) -> Judgement:
+        question = pickle.dumps(cues)
+        if question not in self._answers:
+            self._answers[question] = self._judge.judge(cues)
+        return self._answers[question]
+
+    def odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
+        return self._judge.odds_of_one_turn(first, second)
+
+
+class _Recognizer:
+    def __init__(self, recognizer: Recognizer) -> None:
+        self.name, self.english = recognizer.name, recognizer.english
+        self._recognizer = recognizer
+        self._answers: dict[bytes, Transcript] = {}
+
+    def stream(self) -> Stream:
+        return _Stream(self._recognizer, self._answers)
+
+
+class _Stream:
+    """A real stream is opened, and told all that has happened, only when an answer is missing."""
+
+    def __init__(self, recognizer: Recognizer, answers: dict[bytes, Transcript]) -> None:
+        self._recognizer, self._answers = recognizer, answers
+        self._real: Stream | None = None
+        self._story = bytearray()
+        self._untold: list[_Step] = []
+
+    def feed(self, samples: Samples) -> None:
+        self._story += samples.tobytes()
+        self._untold.append(samples)
+
+    def peek(self) -> Transcript:
+        return self._ask("peek")
+
+    def finish(self) -> Transcript:
+        return self._ask("finish")
+
+    def _ask(self, method: str) -> Transcript:
+        self._story += method.encode()
+        self._untold.append(method)
+        question = bytes(self._story)
+        if question not in self._answers:
+            self._real = self._real or self._recognizer.stream()
+            for step in self._untold:
+                if isinstance(step, str):
+                    self._answers[question] = getattr(self._real, step)()
+                else:
+                    self._real.feed(step)
+            self._untold.clear()
+        return self._answers[question]
