@@ -1,4 +1,5 @@
 # A Home Assistant automation that hands each finished turn to Assist. It needs no discovery.
+# The recorder stores the text with the action; docs/home-assistant.md says how to stop that.
 alias: Act on finished turns
 mode: queued
 trace:

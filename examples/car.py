@@ -26,7 +26,7 @@ def main() -> None:
                 device.send("listen", until_end=True, preroll=0.3)  # people start early
             case "example/car/button", "up":
                 device.send("end")
-            case "event", {"event_type": "commit", "text": address} if awaiting_address:
+            case "event", {"event_type": "commit", "text": address} if awaiting_address and address:
                 awaiting_address = False
                 device.publish("example/car/destination", address)
                 voice.say(f"Driving to {address}")

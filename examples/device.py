@@ -3,6 +3,7 @@
 import argparse
 import json
 import queue
+import signal
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +21,7 @@ class Device:
         parser.add_argument("--host", default="localhost", help="the broker")
         parser.add_argument("--port", type=int, default=1883)
         args = parser.parse_args()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C quits without a traceback
         self._base = f"edgeturn/{args.name}/"
         self._client = Client(CallbackAPIVersion.VERSION2)
         self._client.reconnect_delay_set(1, 1)  # in time for a commit that an outage held back

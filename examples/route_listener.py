@@ -36,9 +36,11 @@ def main() -> None:
     device = Device(__doc__)
     voice = Voice(device)
     acknowledgements = cycle(["Okay.", "Right.", "Yes."])
+    has_asked = False
     for message in device.messages():
         match message:
-            case "availability", "online":
+            case "availability", "online" if not has_asked:
+                has_asked = True
                 voice.say(f"How do I get to the {DESTINATION}?", "open_question")
             case "event", {"event_type": "respond", "text": text, "turn": turn}:
                 voice.say(*feedback(text, acknowledgements), turn=turn)

@@ -20,7 +20,7 @@ from edgeturn.service.topics import ONLINE, Topics
 QUIETEST_DB = -70
 STALE_READING_S = 1.0
 _BAR_WIDTH = 32
-_SHOWN_CHARACTERS = 120  # the end of a long turn
+_SHOWN_CHARACTERS = 120  # two rows
 _ROWS_ABOVE_EVENTS = 13
 _COLOURS = {
     **dict.fromkeys(["speech", "speaking", "listening"], "cyan"),
@@ -65,7 +65,7 @@ class Dashboard:
             "wait": _bar(reading.get("wait_s"), 0, LONGEST_WAIT_S, "{:.2f} s", "yellow"),
             "pace": _bar(state.get("pace"), 0, 3, "{:.2f} (1 is typical)", "blue"),
             "user": _plain(f"{state.get('user', '?')}, at patience {state.get('patience', '?')}"),
-            "text": _plain(str(self._text)[-_SHOWN_CHARACTERS:], "bold"),
+            "text": _plain(_ending(str(self._text)), "bold"),
         }
         table = Table.grid(padding=(0, 2))
         table.add_column(style="dim", no_wrap=True)
@@ -90,6 +90,10 @@ class Dashboard:
             return _plain(f"offline{cause}"[:_SHOWN_CHARACTERS], "red")
         phase = "muted" if state.get("muted") else state.get("phase", "?")
         return _plain(phase, f"bold {_colour(phase)}")
+
+
+def _ending(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else "…" + text[-_SHOWN_CHARACTERS:]
 
 
 def _colour(name: object) -> str:

@@ -85,11 +85,11 @@ class Fleet(Adapter):
             log.warning("refused a profile on %.80r: %s", message.topic, error)
             return
         self._profiles.merge(theirs)
-        self._profiles.flush_if_due()  # or a flood of new users would be saved by the engine
         if theirs.key not in self._at_broker:
             self._caught_up_at = time.monotonic() + LULL_S
         self._at_broker[theirs.key] = hash(theirs)
         self._note(theirs.key)
+        self._profiles.flush_if_due()  # or a flood of new users would be saved by the engine
 
     def _read(self, message: MQTTMessage) -> Record:
         if len(message.payload) > MAX_RECORD_BYTES:

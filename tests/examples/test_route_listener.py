@@ -15,8 +15,8 @@ DIALOGUE = [
 def test_it_gives_feedback_at_each_response_location_and_reports_its_acts(
     rig, assistant, run_example
 ):
-    serve(rig, assistant, "--recognizer", "moonshine", config=FEEDBACK_ONLY)
     listener = run_example("route_listener")
+    serve(rig, assistant, "--recognizer", "moonshine", config=FEEDBACK_ONLY)
     assert listener.await_command("speaking")["act"] == "open_question"
     for turn, (directions, text, act) in enumerate(DIALOGUE, 1):
         rig.microphone.play(recording(0.5, directions, 1.0, voice="en-gb"))

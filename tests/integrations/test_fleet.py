@@ -129,6 +129,7 @@ def test_forget_reaches_the_broker_and_devices_that_were_away(rig, assistant, ed
     car = Device(rig, "car", ada=9, bob=9, cy=9, dee=9).start()
     car.await_turns(dee=9)
     await_published(afterwards, "dee", turns=9)
+    car.stop()
     for user in "ada", "bob", "cy":  # not even for a moment did the car put one back
         assert [record.profile for record in published(afterwards, user)] == [None]
 

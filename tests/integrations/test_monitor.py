@@ -18,7 +18,7 @@ from rich.console import Console
 
 from edgeturn.cli.dashboard import Dashboard
 from edgeturn.integrations.meter import WATCH_LASTS_S
-from tests.rig import wait_until
+from tests.rig import FakeMicrophone, wait_until
 from tests.service.spoken import serve
 from tests.speech import recording
 
@@ -57,18 +57,20 @@ def drawn(dashboard):
 
 
 def test_it_finds_the_only_device_and_shows_a_turn(rig, assistant):
+    rig.microphone = FakeMicrophone(rig.folder)  # in real time
     serve(rig, assistant, "--recognizer", "moonshine")
     assistant.send("user", id="ada")
-    monitor = Monitor(rig)
-    for row in "edgeturn/kitchen", r"state +idle", r"level .* dBFS", r"pace .* 1\.00", "ada":
-        monitor.await_text(row)
     assistant.send("listen", until_end=True)  # so that the pause lasts
     assistant.await_state(phase="listening")
-    rig.microphone.play(recording(0.5, "Open the front door.", 1.0))
-    for row in r"state +paused", r"p = \d\.\d\d", r"wait .* \d\.\d\d s", "text .*front door":
+    rig.microphone.play(recording(0.5, "Open the front door.", 40.0))
+    monitor = Monitor(rig)
+    for row in "edgeturn/kitchen", "state +paused", "level .* dBFS", r"pace .* 1\.00", "user +ada":
+        monitor.await_text(row)
+    for row in r"done\? .* p = \d\.\d\d", r"wait .* \d\.\d\d s":
         monitor.await_text(row)
     assistant.send("end")
-    monitor.await_text('commit +".*front door')
+    for row in "state +idle", "text .*front door", 'commit +".*front door':
+        monitor.await_text(row)
     rig.broker.stop()
     monitor.await_text(r"state +the broker")
     monitor.process.send_signal(signal.SIGINT)
