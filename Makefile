@@ -19,7 +19,7 @@ demo: install
 	$(PYTHON) -m examples.demo
 
 test: install $(VENV)/.test
-	$(apt) espeak-ng mosquitto mosquitto-clients openssl strace systemd
+	$(apt) espeak-ng jq mosquitto mosquitto-clients openssl strace systemd
 	$(PYTHON) -m pytest
 
 lint: $(VENV)/.test

@@ -1,6 +1,7 @@
 """Opens ONNX models the way a small device needs them."""
 
 from importlib import resources
+from pathlib import Path
 from typing import TypeAlias
 
 import onnxruntime
@@ -21,5 +22,5 @@ def shipped(name: str) -> bytes:
     return (resources.files("edgeturn.weights") / name).read_bytes()
 
 
-def open_session(model: bytes | str, options: onnxruntime.SessionOptions | None = None) -> Session:
+def open_session(model: bytes | Path | str, options: onnxruntime.SessionOptions | None = None) -> Session:
     return Session(model, options or session_options(), providers=["CPUExecutionProvider"])

@@ -29,6 +29,7 @@ class Cues:
     context: NDArray[np.float32]
     voice: Voice
     transcript: Transcript
+    pause_before_s: float  # 0 for a turn's first IPU
 
 
 def gather_cues(
@@ -44,8 +45,9 @@ def gather_cues(
     window = np.zeros((WINDOW_FRAMES, frames.shape[1]), np.float32)
     window[-len(recent) :] = recent
     contours = contour_cues(recent[: -round(LOOK_S / FRAME_S)])
-    context = [*_lengths(ipus), *(act == each for each in ACTS)]
-    return Cues(window, np.array(contours, "f"), np.array(context, "f"), voice, transcript)
+    pause_s = ipus[-1][0] - ipus[-2][1] if len(ipus) > 1 else 0.0
+    context = [*_lengths(ipus), min(pause_s, 1.5), *(act == each for each in ACTS)]
+    return Cues(window, np.array(contours, "f"), np.array(context, "f"), voice, transcript, pause_s)
 
 
 def state_cues(states: States | None) -> dict[str, NDArray[np.float32]]:
@@ -60,10 +62,8 @@ def state_cues(states: States | None) -> dict[str, NDArray[np.float32]]:
 
 def _lengths(ipus: Sequence[Span]) -> list[float]:
     lengths_s = [end_s - start_s for start_s, end_s in ipus]
-    pause_s = ipus[-1][0] - ipus[-2][1] if len(ipus) > 1 else 0.0
     return [
         math.log(min(lengths_s[-1], 6) + 0.1),
         math.log(min(sum(lengths_s), 10) + 0.1),
         math.log(min(len(ipus), 6)),
-        min(pause_s, 1.5),
     ]

@@ -19,6 +19,8 @@ _BUILT_IN_CLASSES = {
     "digit": _DIGITS,
     "letter": [letter for letter in ascii_lowercase if letter not in "aio"],
     "filler": _FILLERS,
+    "agreement": ["yes", "yeah", "yep", "yup"],
+    "halt": ["stop", "cancel", "pause", "quit", "halt"],
 }
 
 

@@ -59,12 +59,12 @@ class Recording:
         return np.concatenate([samples, room_tone(samples, overhang_s + tail_s)])
 
 
-def load_recordings(path: Path) -> list[Recording]:
+def load_recordings(path: Path, gate_file: Path | None = None) -> list[Recording]:
     """The turns of a manifest, of a folder's one manifest, or else of all its audio files.
 
     The speech gate finds the spans that are not given. Files without speech are left out.
     """
-    gate_network, recordings = open_session(shipped("gate.onnx")), []
+    gate_network, recordings = open_session(gate_file or shipped("gate.onnx")), []
     for recording in _listed_in(path):
         if speech := recording.speech or find_speech(read_short(recording.audio), gate_network):
             recordings.append(replace(recording, speech=speech))

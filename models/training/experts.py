@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from edgeturn.audio.frontend import COLUMNS
+from edgeturn.audio.frontend import MEL
 from edgeturn.decision.cues import ENCODER_STEPS, ENDINGS, STATE_SIZE
 from models.training import word_model
 
 CONTOURS, CONTEXT = 13, 10
+HEARD_FRAMES = 160
 TAUGHT_SIZE = 48  # how many directions of Moonshine's states the voice network learns to imitate
 
 
@@ -29,16 +30,31 @@ class Residual(Convolution):
         return steps + super().forward(steps)
 
 
+class Ear(nn.Module):
+    """From frames to a step for each 40 ms. It slides over frequency too, as voices differ so."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.spectrum = nn.Sequential(
+            *(nn.Conv2d(1, 16, 5, 2, 2, bias=False), nn.BatchNorm2d(16), nn.ReLU()),
+            *(nn.Conv2d(16, 32, 3, 2, 1, bias=False), nn.BatchNorm2d(32), nn.ReLU()),
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.prosody = Convolution(MEL.start, 32, 9, stride=4)
+        self.mix = Convolution(32 * (MEL.stop - MEL.start) // 4 + 32, width, 1)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        spectrum = self.spectrum(frames[:, None, :, MEL]).transpose(2, 3).flatten(1, 2)
+        prosody = self.prosody(frames[..., : MEL.start].transpose(1, 2))
+        return self.mix(torch.cat([spectrum, prosody], dim=1))
+
+
 class VoiceExpert(nn.Module):
     """Hears the frames. Gives log odds that a turn is over, is speech, and opens here."""
 
     def __init__(self, width: int = 96) -> None:
         super().__init__()
-        self.sounds = nn.Sequential(  # a step for each 40 ms
-            Convolution(COLUMNS, 64, 5, stride=2),
-            Convolution(64, width, 3, stride=2),
-            Residual(width, width, 3),
-            Residual(width, width, 3),
+        self.sounds = nn.Sequential(
+            Ear(width), Residual(width, width, 3), Residual(width, width, 3)
         )
         self.phrases = nn.Sequential(
             Convolution(width, width, 3, stride=2),
@@ -56,7 +72,7 @@ class VoiceExpert(nn.Module):
         return self.odds(self.listen(frames, contours, context)[1])
 
     def listen(self, frames: Tensor, contours: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
-        steps = self.phrases(self.sounds(frames.transpose(1, 2)))
+        steps = self.phrases(self.sounds(frames[:, -HEARD_FRAMES:]))
         stretches = [steps[..., -3:], steps[..., -6:-3], steps[..., -12:-6], steps]
         pooled = self.dropout(torch.cat([stretch.mean(2) for stretch in stretches], dim=1))
         return steps, self.summary(torch.cat([pooled, contours, context], dim=1))
@@ -75,17 +91,22 @@ class WordExpert(nn.Module):
 
 
 class StateExpert(nn.Module):
-    """Reads Moonshine's hidden states."""
+    """Reads Moonshine's hidden states, and so can tell how far to trust its words."""
 
     def __init__(self) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.25)
-        self.scaling = nn.BatchNorm1d(5 * STATE_SIZE + ENDINGS, affine=False)
-        self.odds = perceptron(5 * STATE_SIZE + ENDINGS + CONTEXT, 48, 1, dropout=0.3)
+        wide = 5 * STATE_SIZE + word_model.SIZE
+        self.scaling = nn.BatchNorm1d(wide, affine=False)
+        self.narrowing = nn.Sequential(nn.Linear(wide, 48), nn.GELU(), nn.Dropout(0.3))
+        self.odds = perceptron(48 + ENDINGS + 2 + CONTEXT, 32, 1, dropout=0.1)
 
-    def forward(self, states: Tensor, ending: Tensor, context: Tensor) -> Tensor:
+    def forward(
+        self, states: Tensor, ending: Tensor, confidence: Tensor, words: Tensor, context: Tensor
+    ) -> Tensor:
         recent = states[:, :ENCODER_STEPS]
         stretches = [recent[:, -7:], recent[:, -15:-7], recent[:, -28:-15]]
         pooled = [*(stretch.mean(1) for stretch in stretches), states[:, -2], states[:, -1]]
-        scaled = self.scaling(torch.cat([*pooled, ending.clamp(min=-12)], dim=1))
-        return self.odds(torch.cat([self.dropout(scaled), context], dim=1))
+        narrow = self.narrowing(self.dropout(self.scaling(torch.cat([*pooled, words[:, 2:]], 1))))
+        few = [ending.clamp(min=-12) / 4, 5 * confidence - 3, words[:, :1] / 2, context]
+        return self.odds(torch.cat([narrow, *few], dim=1))

@@ -1,7 +1,8 @@
 """The training loop and the ONNX export that every network shares."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,10 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from tqdm import trange
+
+
+def draw_batches(chances: Tensor, steps: int, size: int) -> Iterator[Tensor]:
+    return iter(torch.multinomial(chances, steps * size, replacement=True).split(size))
 
 
 def fit(
@@ -44,18 +49,19 @@ def export(
     path: Path,
 ) -> None:
     """Writes an ONNX file, in which the `varying` inputs and outputs may have any length."""
+    file = BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),
             tuple(inputs.values()),
-            path,
+            file,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=outputs,
             dynamic_axes={name: {0: f"{name}_length"} for name in varying},
             opset_version=17,
             dynamo=False,
         )
-    onnx.save(_with_half_weights(onnx.load(path)), path)
+    onnx.save(_with_half_weights(onnx.load_from_string(file.getvalue())), path)
 
 
 def _with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:

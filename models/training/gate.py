@@ -14,12 +14,12 @@ from edgeturn.audio.gate import BLOCK_FRAMES, HINDSIGHT, STATE_SIZE
 from edgeturn.evaluation.recordings import Recording
 from models.training.fitting import export, fit
 from models.training.noises import load_noises
-from models.training.rooms import in_a_room, padded, restage
+from models.training.rooms import in_a_room, restage
 from models.training.workers import in_parallel
 
 SCENE_FRAMES = 480
-SCENES = 20_000
-STEPS = 4000
+SCENES = 30_000
+STEPS = 7000
 
 
 def frame_scaling() -> nn.Linear:
@@ -102,7 +102,7 @@ def _scene(turns: list[Recording], data: Path, seed: int) -> tuple[np.ndarray, .
     for turn in [] if noise_alone else turns:
         if at > SCENE_FRAMES - 100:
             break
-        voice, spans = restage(padded(turn, rng.uniform(0.7, 1.6)), turn.speech, rng)
+        voice, spans = restage(turn.samples(rng.uniform(0.7, 1.6)), turn.speech, rng)
         voice = voice[: len(sound) - at * HOP] * rng.uniform(0.5, 1)
         sound[at * HOP :][: len(voice)] = voice
         frames = len(voice) // HOP

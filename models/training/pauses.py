@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -16,14 +16,14 @@ from edgeturn.controls import Speaking, Spoken
 from edgeturn.decision.cues import Cues, state_cues
 from edgeturn.decision.judge import Judgement
 from edgeturn.evaluation.recordings import Recording
-from edgeturn.inference import open_session
+from edgeturn.inference import Session, open_session
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.base import Recognizer
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.users.profile import Profile
 from models.training.noises import load_noises
-from models.training.rooms import in_a_room, padded, restage
+from models.training.rooms import in_a_room, restage
 from models.training.workers import in_parallel
 
 Label = Literal["hold", "respond", "noise", "sequel"]  # a sequel is a later IPU, heard alone
@@ -31,6 +31,7 @@ Label = Literal["hold", "respond", "noise", "sequel"]  # a sequel is a later IPU
 _ENDLESS_PATIENCE = Config(turns=TurnSettings(patience=10, echo_cancelled=True, max_turn_s=120))
 _END_TOLERANCE_S = 0.25
 _TURNS_PER_SITTING = 10
+_CREDULITY = 3.5
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Pause:
     @property
     def is_opening(self) -> bool:
         """Whether it follows a turn's first IPU."""
-        return self.label in ("hold", "respond") and not self.cues.context[2]
+        return self.label in ("hold", "respond") and not self.cues.pause_before_s
 
 
 class _Listener:
@@ -61,6 +62,15 @@ class _Listener:
 
     def odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
         return 30.0
+
+
+@dataclass
+class _CredulousGate:
+    network: Session
+
+    def run(self, outputs: None, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        odds, state = self.network.run(outputs, inputs)
+        return [odds + _CREDULITY, state]
 
 
 def collect(recordings: list[Recording], take: int, data: Path, gate: Path) -> list[Pause]:
@@ -78,7 +88,7 @@ def collect(recordings: list[Recording], take: int, data: Path, gate: Path) -> l
 
 
 def collect_noise(scenes: int, data: Path, gate: Path) -> list[Pause]:
-    """The noises that get past the gate."""
+    """The noises that get past the gate, and those that nearly do."""
     jobs = [(data, gate, seed) for seed in range(scenes)]
     return [pause for found in in_parallel(_noise, jobs, "noise") for pause in found]
 
@@ -87,7 +97,7 @@ def _sitting(turns: list[Recording], take: int, data: Path, gate: Path, seed: in
     rng, pauses = np.random.default_rng([take, seed]), []
     profiles: dict[str, Profile] | None = {} if rng.random() < 0.5 else None
     for turn in turns:
-        samples = padded(turn, 0.6)
+        samples = turn.samples(0.6)
         if take:
             voice, spans = restage(samples, turn.speech, rng)
             samples, turn = (
@@ -96,20 +106,21 @@ def _sitting(turns: list[Recording], take: int, data: Path, gate: Path, seed: in
             )
         samples = samples[: round((turn.end_s + 0.55) * RATE)]
         prompt = Speaking(turn.prompt, turn.act) if rng.random() < 0.4 else None
-        for end_s, cues in _hear(samples, gate, profiles, prompt):
+        heard = _hear(samples, _open_gate(gate), profiles, prompt)
+        for at, (end_s, cues) in enumerate(heard):
             if label := _label(end_s, turn.speech):
-                gaps_s = (start_s - end_s for start_s, _ in turn.speech if start_s > end_s)
-                pauses.append(_pause(turn, take, label, end_s, next(gaps_s, 0.0), cues))
+                gap_s = heard[at + 1][1].pause_before_s if at + 1 < len(heard) else 0.0
+                pauses.append(_pause(turn, take, label, end_s, gap_s, cues))
         if take <= 1:
             pauses += _sequels(turn, take, samples, gate)
     return pauses
 
 
 def _sequels(turn: Recording, take: int, samples: Samples, gate: Path) -> Iterator[Pause]:
-    for (_, end_s), (start_s, stop_s) in zip(turn.speech, turn.speech[1:], strict=False):
+    for (_, end_s), (start_s, stop_s) in pairwise(turn.speech):
         from_s = max(end_s + 0.1, start_s - 0.3)
         piece = samples[round(from_s * RATE) : round((stop_s + 0.3) * RATE)]
-        for _, cues in _hear(piece, gate)[:1]:
+        for _, cues in _hear(piece, _open_gate(gate))[:1]:
             yield _pause(turn, take, "sequel", end_s, start_s - end_s, cues)
 
 
@@ -117,7 +128,8 @@ def _noise(data: Path, gate: Path, seed: int) -> list[Pause]:
     rng = np.random.default_rng([99, seed])
     samples = in_a_room(np.zeros(6 * RATE, np.float32), load_noises(data), 1.0, rng)
     source = Recording(f"noise/{seed}", data, f"noise-{seed}", ())
-    return [_pause(source, 1, "noise", end_s, 0.0, cues) for end_s, cues in _hear(samples, gate)]
+    heard = _hear(samples, _CredulousGate(_open_gate(gate)))
+    return [_pause(source, 1, "noise", end_s, 0.0, cues) for end_s, cues in heard[:3]]
 
 
 def _label(end_s: float, spans: tuple[Span, ...]) -> Label | None:
@@ -140,12 +152,12 @@ def _pause(
 
 def _hear(
     samples: Samples,
-    gate: Path,
+    gate: Session,
     profiles: dict[str, Profile] | None = None,
     prompt: Speaking | None = None,
 ) -> list[tuple[float, Cues]]:
     listener, ends_s = _Listener(), []
-    models = Models(_open_gate(str(gate)), _moonshine(), listener)
+    models = Models(gate, _moonshine(), listener)
     engine = Engine(_ENDLESS_PATIENCE, models, profiles, on_pause=lambda t, _: ends_s.append(t))
     if prompt:
         engine.control(prompt)

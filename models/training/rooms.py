@@ -5,17 +5,9 @@ import soxr
 from scipy import fft
 
 from edgeturn.audio import RATE, Samples
-from edgeturn.audio.files import read_audio
 from edgeturn.audio.segmenter import Span
-from edgeturn.evaluation.recordings import Recording, room_tone
+from edgeturn.evaluation.recordings import room_tone
 from models.training.noises import Noises, coloured, unit_level
-
-
-def padded(recording: Recording, tail_s: float) -> Samples:
-    """The recording, lasting until at least `tail_s` after its turn."""
-    samples = read_audio(recording.audio)
-    missing_s = recording.end_s + tail_s - len(samples) / RATE
-    return np.concatenate([samples, room_tone(samples, missing_s)]) if missing_s > 0 else samples
 
 
 def restage(
@@ -54,9 +46,9 @@ def _through_room_and_microphone(sound: np.ndarray, rng: np.random.Generator) ->
     size = fft.next_fast_len(len(sound) + RATE // 2, real=True)
     hertz = np.linspace(0, RATE / 2, size // 2 + 1)
     response = _gain(np.interp(hertz, [0, 200, 500, 1200, 2500, 5000, 8000], rng.normal(0, 3.5, 7)))
-    if rng.random() < 0.2:  # a telephone line
+    if rng.random() < 0.3:  # a telephone line
         response = response / (1 + (rng.uniform(150, 350) / (hertz + 1)) ** 4)
-        response = response / (1 + (hertz / rng.uniform(3300, 3800)) ** 40)
+        response = response / (1 + (hertz / rng.uniform(3300, 3800)) ** rng.uniform(20, 100))
     if rng.random() < 0.35:
         response = response * fft.rfft(_impulse_response(rng), size)
     return fft.irfft(fft.rfft(sound, size) * response.astype(np.complex64), size)[: len(sound)]
@@ -65,7 +57,7 @@ def _through_room_and_microphone(sound: np.ndarray, rng: np.random.Generator) ->
 def _impulse_response(rng: np.random.Generator) -> np.ndarray:
     t = np.arange(RATE // 2) / RATE
     reverberation = rng.standard_normal(len(t)) * _gain(-60 * t / rng.uniform(0.15, 0.7))
-    reverberation *= _gain(-rng.uniform(-4, 14)) / np.linalg.norm(reverberation)
+    reverberation *= _gain(-rng.uniform(-6, 14)) / np.linalg.norm(reverberation)
     reverberation[0] = 1
     return reverberation
 

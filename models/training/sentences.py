@@ -43,8 +43,8 @@ def public_texts(data: Path) -> list[str]:
 
 
 def draw_request(texts: list[str], rng: random.Random) -> Request:
-    kinds = {"public": 40, "home": 19, "car": 12, "yes_no_question": 5, "open_question": 10}
-    kinds |= {"number": 8, "spelling": 6}
+    kinds = {"public": 38, "home": 18, "car": 11, "yes_no_question": 7, "open_question": 11}
+    kinds |= {"number": 8, "spelling": 7}
     kind = rng.choices(list(kinds), list(kinds.values()))[0]
     if kind == "public":
         return Request((rng.choice(texts),))

@@ -9,13 +9,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from edgeturn.decision.policy import SHORTEST_WAIT_S
 from edgeturn.decision.words import WordReader, split_words
 from models.training.pauses import Pause
 from models.training.word_errors import garble
 from models.training.word_model import WordNetwork, read_all
 
 VOSK_LIKE_ERROR_RATE = 0.25
-_CORPUS_WEIGHTS = {"synthetic": 0.4, "getgoing": 1.0, "speechocean": 1.0, "an4": 2.0}
+
+# How much a corpus's holds and responds count. Nearly every pause in getgoing ends a turn, from
+# which a network would learn that telephone callers are always done.
+_WEIGHTS = {
+    "synthetic": (0.7, 0.7),
+    "getgoing": (2.5, 0.5),
+    "speechocean": (1.0, 1.0),
+    "an4": (2.0, 2.0),
+}
+_OTHER_WEIGHTS = (0.7, 0.7)
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class Table:
     context: Tensor
     states: Tensor
     ending: Tensor
+    confidence: Tensor
     words: Tensor  # what the word network makes of Moonshine's text
     rough_words: Tensor  # and of that text with errors added
     done: Tensor
@@ -32,6 +43,7 @@ class Table:
     opening: Tensor  # 1 for a turn's first IPU, 0 for a later one heard alone, else -1
     weight: Tensor  # of `done`
     speaker: Tensor  # a hash
+    corpus: Tensor  # a hash
 
     @classmethod
     def of(cls, pauses: list[Pause], network: WordNetwork, reader: WordReader) -> Self:
@@ -42,13 +54,15 @@ class Table:
             context=_stack([pause.cues.context for pause in pauses]),
             states=_stack([pause.states["states"] for pause in pauses]),
             ending=_stack([pause.states["ending"] for pause in pauses]).float(),
+            confidence=torch.tensor([[pause.cues.transcript.confidence] for pause in pauses]),
             words=read_all(network, [reader.one(text) for text in texts]),
             rough_words=read_all(network, [reader.one(text) for text in roughened(texts)]),
             done=torch.tensor([float(pause.label == "respond") for pause in pauses]),
             speech=torch.tensor([float(pause.label != "noise") for pause in pauses]),
             opening=torch.tensor([_opening(pause) for pause in pauses]),
             weight=torch.tensor([_weight(pause) for pause in pauses]),
-            speaker=torch.tensor([zlib.crc32(each.recording.speaker.encode()) for each in pauses]),
+            speaker=torch.tensor([hashed(pause.recording.speaker) for pause in pauses]),
+            corpus=torch.tensor([hashed(pause.recording.corpus) for pause in pauses]),
         )
 
     def __len__(self) -> int:
@@ -56,6 +70,10 @@ class Table:
 
     def __getitem__(self, rows: Tensor) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def hashed(name: str) -> int:
+    return zlib.crc32(name.encode())
 
 
 def roughened(texts: list[str]) -> list[str]:
@@ -75,8 +93,10 @@ def _opening(pause: Pause) -> float:
 def _weight(pause: Pause) -> float:
     if pause.label not in ("hold", "respond"):
         return 0.0
-    too_short_to_matter = pause.label == "hold" and pause.gap_s < 0.1
-    return _CORPUS_WEIGHTS.get(pause.recording.corpus, 0.7) * (0.3 if too_short_to_matter else 1)
+    hold, respond = _WEIGHTS.get(pause.recording.corpus, _OTHER_WEIGHTS)
+    if pause.label == "respond":
+        return respond
+    return hold if pause.gap_s >= SHORTEST_WAIT_S else hold / 3
 
 
 def _stack(rows: list[np.ndarray]) -> Tensor:

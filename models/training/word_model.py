@@ -18,6 +18,7 @@ from models.training.word_errors import garble
 
 VOCABULARY_SIZE = 4000
 PREDICTED_TOKENS = 400  # guessing the next word, among the commonest, teaches grammar
+PAUSE_SHARE = 0.25  # an end is always followed by a pause, other words seldom
 SIZE = 128
 REQUESTS = 130_000
 STEPS = 7000
@@ -74,7 +75,11 @@ def commonest_tokens(sentences: list[Tokens]) -> list[str]:
     return [token for token, _ in counts.most_common(VOCABULARY_SIZE)]
 
 
-def train_words(requests: list[Tokens], talk: list[Tokens], vocabulary: Vocabulary) -> WordNetwork:
+def train_words(data: Path) -> tuple[list[str], WordNetwork]:
+    """The vocabulary's tokens, and the network."""
+    requests, talk = gather_sentences(data)
+    known_tokens = commonest_tokens(requests + talk[:8000])
+    vocabulary = Vocabulary(known_tokens)
     torch.manual_seed(0)
     rng, network = random.Random(0), WordNetwork(len(vocabulary))
     common = [token for tokens in requests[:5000] for token in tokens]
@@ -86,7 +91,7 @@ def train_words(requests: list[Tokens], talk: list[Tokens], vocabulary: Vocabula
         rare = (vocabulary.unknown_id(token) if rng.random() < 0.02 else 0 for token in tokens)
         return [unknown or id_ for unknown, id_ in zip(rare, vocabulary.ids(tokens), strict=True)]
 
-    def example() -> tuple[list[int], list[tuple[float, float]]]:
+    def example() -> tuple[list[int], list[tuple[int, int]]]:
         """Ids, and for each the two targets, which are -1 where they don't apply."""
         source = talk if rng.random() < 0.2 else requests
         tokens, error_rate = rng.choice(source), rng.choice([0, 0, 0.05, 0.1, 0.25])
@@ -112,8 +117,12 @@ def train_words(requests: list[Tokens], talk: list[Tokens], vocabulary: Vocabula
         states, following = network.read(padded_ids), padded_ids[:, 1:]
         known = (following > 2) & (following < PREDICTED_TOKENS)
         grammar = cross_entropy(network.next_token(states[:, :-1][known]), following[known])
-        odds = network.odds(states)[wanted >= 0]
-        return binary_cross_entropy_with_logits(odds, wanted[wanted >= 0]) + 0.05 * grammar
+        counts = (wanted >= 0).float()
+        counts[..., 0] *= torch.where(wanted[..., 0] == 0, PAUSE_SHARE, 1)
+        error = binary_cross_entropy_with_logits(
+            network.odds(states), wanted.clamp(0), counts, reduction="sum"
+        )
+        return error / counts.sum() + 0.1 * grammar
 
     fit(network, loss, STEPS, "words", rate=5e-3, decay=0.1)
-    return network
+    return known_tokens, network
