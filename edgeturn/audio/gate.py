@@ -25,6 +25,7 @@ STATE_SIZE = 96
 _WEBRTC_MODE = 0  # its most generous
 _CATCH_UP_BLOCKS = 12  # heard again on waking, as webrtcvad is late for soft onsets
 _AWAKE_BLOCKS = 12  # after the last sign of speech
+_WAKEFUL_ODDS = -1.0
 _MEMORY_BLOCKS = 150  # after a longer sleep the network starts afresh
 
 
@@ -36,6 +37,10 @@ class Opinion:
     level_db: float
     now: float
     earlier: list[float]  # for each frame from `earlier_s` on
+
+    @property
+    def heard_speech(self) -> bool:
+        return max(self.earlier) > 0
 
     @property
     def earlier_s(self) -> float:
@@ -66,7 +71,7 @@ class SpeechGate:
         elif self._block > self._awake_until:
             return []
         opinions = self._listen()
-        if opinions[-1].now > 0:
+        if max(opinions[-1].now, *opinions[-1].earlier) > _WAKEFUL_ODDS:
             self._awake_until = self._block + _AWAKE_BLOCKS
         return opinions
 

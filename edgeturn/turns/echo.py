@@ -1,17 +1,22 @@
 """Keeps the assistant's own voice from counting as the user's, where nothing cancels the echo.
 
-The first speech heard during a reply is held back for a moment and taken as a sample of the echo,
-unless its words or its lateness show that it is the user. From then on, only speech that is
-clearly louder gets through. Speech that was already open when the reply began is left alone.
+The first speech heard during a reply is held back for an audition. It is taken as a sample of the
+echo, unless its words, or its timing and voice, show that it is the user. From then on, only speech
+that is clearly louder gets through. Speech that was open before the reply is left alone.
 """
 
 import math
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 
+from edgeturn.audio import Samples
+from edgeturn.audio.frontend import Frontend
 from edgeturn.audio.gate import BLOCK_S, Opinion
+from edgeturn.audio.history import History
+from edgeturn.audio.segmenter import Span
+from edgeturn.decision.prosody import Voice, measure_voice
 from edgeturn.decision.words import split_words
+from edgeturn.recognizers.base import Recognizer
 from edgeturn.turns.reply import Reply
 
 TAIL_S = 0.34  # loudspeakers and rooms go on after `spoken`
@@ -20,41 +25,44 @@ LONGEST_SILENCE_S = 2.5
 LONGEST_REPLY_S = 60.0
 
 _SAMPLE_S = 0.2  # the user may come in this soon after the reply's first sound
-_AUDITION_S = 0.8  # enough for a few words
-_LATEST_ECHO_S = 0.6
+_AUDITION_S, _AUDITION_WITH_WORDS_S = 0.4, 0.8
+_PROMPT_ECHO_S = 0.2  # a sound that starts with the reply is the reply
+_SURE_CONFIDENCE = 0.7
 _ABOVE_ECHO_DB = 5.0
 _STILL_ABOVE_ECHO_DB = 2.0
-_UNDER_USER_DB = 7.0
+_USER_RANGE_DB = 7.0
+_USER_RANGE_LOG_F0 = 0.3
 _ENVELOPE_BLOCKS = 11  # about 100 ms on either side of what the gate sees in hindsight
 _LEARNING_LAG_BLOCKS = 25  # lest the user's soft first syllable be learned as echo
+_MARGIN_S = 0.05
 _SILENCE = -10.0
-
-Transcriber = Callable[[float, float], str]
 
 
 class EchoGuard:
     """Screens the gate's opinions during one reply."""
 
-    def __init__(self, reply: Reply, user_db: float | None, transcribe: Transcriber | None) -> None:
-        """`user_db` is the user's peak level; `transcribe` gives the words between two times."""
-        self.ignored_user_level = False
-        self._reply, self._user_db = reply, user_db
-        self._transcribe = transcribe if reply.text else None
+    def __init__(
+        self, reply: Reply, user: Voice | None, history: History, recognizer: Recognizer
+    ) -> None:
+        self.user = user
+        self.ignored_user_level = False  # set when speech as loud as the user's is dropped
+        self._reply, self._history, self._recognizer = reply, history, recognizer
+        self._knows_words = bool(reply.text) and recognizer.name != "none"
         self._audition: list[Opinion] = []
         self._echo_db: float | None = None
         self._levels_db: deque[float] = deque(maxlen=_LEARNING_LAG_BLOCKS)
         self._last_sound_s = reply.start_s
         self._last_echo_s = -math.inf
-        self._over_echo = False  # the latest speech let through was louder than an echo
+        self._talked_over = False
 
     @property
     def undecided(self) -> bool:
         return bool(self._audition)
 
-    def margins(self, start_s: float, end_s: float) -> tuple[float, float]:
+    def margins(self, start_s: float, end_s: float) -> Span:
         """How far before and after an IPU its audio is worth taking."""
-        if self._over_echo and start_s < self._end_s():
-            return start_s - 0.05, end_s + 0.05 if end_s < self._end_s() else math.inf
+        if self._talked_over and start_s < self._end_s():
+            return start_s - _MARGIN_S, end_s + _MARGIN_S if end_s < self._end_s() else math.inf
         return min(self._last_echo_s, start_s), math.inf
 
     def screen(self, opinion: Opinion, user_speaking: bool) -> list[Opinion]:
@@ -62,14 +70,13 @@ class EchoGuard:
         if self._audition:
             self._audition.append(opinion)
             return self._conclude_audition() if self._heard_enough() else []
-        already_open = user_speaking and not self._over_echo
-        if already_open or not self._reply.start_s <= opinion.earlier_s + 0.1 < self._end_s() + 0.1:
-            if already_open:
-                self._last_sound_s = max(self._last_sound_s, min(opinion.now_s, self._end_s()))
+        if opinion.earlier_s >= self._end_s() or (user_speaking and not self._talked_over):
             return [opinion]
+        if self._echo_db is None and self._reply.stale and self.user:
+            self._echo_db = self.user.peak_db - 2 * _USER_RANGE_DB  # the user is likely to go on
         if self._echo_db is not None:
             return [self._by_level(opinion, self._echo_db, user_speaking)]
-        if max(opinion.earlier) > 0:
+        if opinion.heard_speech:
             self._audition.append(opinion)
             return []
         return [opinion]
@@ -77,70 +84,81 @@ class EchoGuard:
     def _end_s(self) -> float:
         reply = self._reply
         if reply.end_s is not None:
-            heard = self._echo_db is not None or self._audition
-            return reply.end_s + (TAIL_S if heard or reply.end_s - reply.start_s < 1 else 0)
-        spoken_s = 3 + 0.15 * len(reply.text) if reply.text else LONGEST_REPLY_S
-        return min(self._last_sound_s + LONGEST_SILENCE_S, reply.start_s + spoken_s)
+            inaudible = self._echo_db is None and reply.end_s - reply.start_s > 1
+            return reply.end_s + (0 if inaudible else TAIL_S)
+        longest_s = 3 + 0.15 * len(reply.text) if reply.text else LONGEST_REPLY_S
+        return min(self._last_sound_s + LONGEST_SILENCE_S, reply.start_s + longest_s)
 
     def _heard_enough(self) -> bool:
         heard = self._audition
-        can_hurry = self._user_db is not None and not self._transcribe
-        fell_silent = len(heard) > 10 and all(max(each.earlier) < 0 for each in heard[-10:])
-        return fell_silent or len(heard) * BLOCK_S >= (_SAMPLE_S if can_hurry else _AUDITION_S)
+        enough_s = _AUDITION_WITH_WORDS_S if self._knows_words or not self.user else _AUDITION_S
+        fell_silent = not any(each.heard_speech for each in heard[-10:])
+        return fell_silent or len(heard) * BLOCK_S >= enough_s
 
     def _conclude_audition(self) -> list[Opinion]:
         heard, self._audition = self._audition, []
         start_s = heard[0].earlier_s
-        levels_db = [opinion.level_db for opinion in heard]
-        peak_db = max(levels_db)
-        sample_db = max(each.level_db for each in heard if each.now_s <= start_s + _SAMPLE_S)
-        reply_words = self._share_of_reply_words(start_s, heard[-1].now_s)
-        if reply_words == 1 or self._user_db is None:
-            sample_db = peak_db
-        late = start_s - self._reply.start_s > _LATEST_ECHO_S
-        as_loud_as_user = self._user_db is not None and peak_db > self._user_db - _UNDER_USER_DB
-        if reply_words is None:
-            user_alone = late and as_loud_as_user
-        else:
-            user_alone = reply_words == 0 and (as_loud_as_user or self._user_db is None)
-        if user_alone and peak_db < self._bar_db(sample_db):
+        if start_s < self._reply.start_s - _MARGIN_S:
             return heard
-        self._echo_db = sample_db
-        return [self._by_level(opinion, sample_db, user_speaking=False) for opinion in heard]
+        audio = self._history.between(start_s - _MARGIN_S, heard[-1].now_s)
+        echoed_share, confidence = self._compare_words(audio)
+        peak_db = max(each.level_db for each in heard)
+        echo_db = max(each.level_db for each in heard if each.now_s <= start_s + _SAMPLE_S)
+        if echoed_share == 1 or not self.user:
+            echo_db = peak_db
+        late = start_s - self._reply.start_s > _PROMPT_ECHO_S
+        other_words = echoed_share == 0 and confidence > _SURE_CONFIDENCE
+        same_voice = late and echoed_share < 0.5 and self._sounds_like_the_user(audio)
+        if (other_words and self._is_at_user_level(peak_db)) or same_voice:
+            over_an_echo = peak_db > self._bar_db(echo_db) and not late
+            if not over_an_echo:
+                return heard
+        self._echo_db = echo_db
+        return [self._by_level(opinion, echo_db, user_speaking=False) for opinion in heard]
 
-    def _share_of_reply_words(self, start_s: float, end_s: float) -> float | None:
-        words = split_words(self._transcribe(start_s - 0.1, end_s)) if self._transcribe else []
-        if not words:
-            return None
+    def _compare_words(self, audio: Samples) -> tuple[float, float]:
+        """The share of its words that are the reply's, and the recognizer's confidence."""
+        if not self._knows_words:
+            return 0.0, 0.0
+        stream = self._recognizer.stream()
+        stream.feed(audio)
+        transcript = stream.finish()
         # Only beginnings are compared, as the last word is cut off.
         said = {word[:3] for word in split_words(self._reply.text or "")}
-        return sum(word[:3] in said for word in words) / len(words)
+        echoed = [word[:3] in said for word in split_words(transcript.text)]
+        return (sum(echoed) / len(echoed), transcript.confidence) if echoed else (0.0, 0.0)
+
+    def _sounds_like_the_user(self, audio: Samples) -> bool:
+        voice = measure_voice(Frontend(spectrum=False).process(audio))
+        if not (self.user and self.user.log_f0 and voice.log_f0):
+            return False
+        as_high = abs(voice.log_f0.mean - self.user.log_f0.mean) < _USER_RANGE_LOG_F0
+        return as_high and abs(voice.peak_db - self.user.peak_db) < _USER_RANGE_DB
+
+    def _is_at_user_level(self, level_db: float) -> bool:
+        return not self.user or level_db > self.user.peak_db - _USER_RANGE_DB
 
     def _bar_db(self, echo_db: float) -> float:
-        if self._user_db is None:
+        if not self.user:
             return echo_db + _ABOVE_ECHO_DB + 1
-        halfway_db = (echo_db + self._user_db) / 2
-        return max(echo_db + _ABOVE_ECHO_DB, min(halfway_db, self._user_db - _UNDER_USER_DB))
+        halfway_db = (echo_db + self.user.peak_db) / 2
+        return max(
+            echo_db + _ABOVE_ECHO_DB, min(halfway_db, self.user.peak_db - _USER_RANGE_DB + 1)
+        )
 
     def _by_level(self, opinion: Opinion, echo_db: float, user_speaking: bool) -> Opinion:
         levels_db = self._levels_db
         levels_db.append(opinion.level_db)
-        is_sound = max(opinion.earlier) > 0
-        if is_sound:
+        if opinion.heard_speech:
             self._last_sound_s = opinion.now_s
         envelope_db = max(list(levels_db)[-_ENVELOPE_BLOCKS:])
         bar_db = echo_db + _STILL_ABOVE_ECHO_DB if user_speaking else self._bar_db(echo_db)
         if envelope_db > bar_db:
-            self._over_echo = True
+            self._talked_over = True
             return opinion
-        if (
-            len(levels_db) == _LEARNING_LAG_BLOCKS
-            and max(levels_db) <= bar_db
-            and not user_speaking
-        ):
+        if len(levels_db) == levels_db.maxlen and max(levels_db) <= bar_db and not user_speaking:
             self._echo_db = max(echo_db, levels_db[0])
-        if is_sound:
+        if opinion.heard_speech:
             self._last_echo_s = opinion.earlier_s + BLOCK_S
-            if self._user_db is not None and envelope_db > self._user_db - _UNDER_USER_DB:
-                self.ignored_user_level = True
+            self.ignored_user_level |= bool(self.user) and self._is_at_user_level(envelope_db)
         return replace(opinion, now=_SILENCE, earlier=[_SILENCE] * len(opinion.earlier))

@@ -25,11 +25,12 @@ from edgeturn.controls import (
     Unmute,
 )
 from edgeturn.decision.policy import Verdict, pace
+from edgeturn.decision.prosody import Voice
 from edgeturn.events import Event, Interruption
 from edgeturn.turns.echo import EchoGuard
 from edgeturn.turns.machine import Phase, TurnMachine
 from edgeturn.turns.models import Models
-from edgeturn.turns.reply import Reply
+from edgeturn.turns.reply import Reply, guess_act
 from edgeturn.turns.utterance import PauseObserver, Setting, Utterance
 from edgeturn.users.profile import DEFAULT_USER, Profile
 
@@ -71,7 +72,7 @@ class Engine:
         self._machine = TurnMachine(config.turns, self._begin_utterance, self._learn_from)
         self._reply: Reply | None = None
         self._guard: EchoGuard | None = None
-        self._user_db: float | None = None
+        self._voice: Voice | None = None  # the user's, when last heard
         self._probability: float | None = None
         self._forgotten_s: dict[str, float] = {}
         self._restart_hearing(0.0)
@@ -123,14 +124,17 @@ class Engine:
         self._machine.t = self.t
         match control:
             case Speaking():
-                self._start_reply(Reply.announced(control, self.t))
+                self._start_reply(control)
             case Spoken() if self._reply and self._reply.end_s is None:
                 self._reply.end_s = self.t
             case SetUser(user):
                 self._user = user
             case Forget(user):
                 self._forget(user)
-            case Listen() if not self._muted:
+            case Listen() if self._muted:
+                self._machine.listen(control)
+                self._machine.interrupt("muted")
+            case Listen():
                 self._listen(control)
             case End():
                 self._machine.end()
@@ -162,6 +166,7 @@ class Engine:
     def _restart_hearing(self, start_s: float) -> None:
         self._gate = SpeechGate(self._models.gate, start_s)
         self._segmenter = Segmenter()
+        self._hearing_from_s = start_s
 
     def _hear(self, block: bytes) -> None:
         segmenter, guard = self._segmenter, self._guard
@@ -184,16 +189,12 @@ class Engine:
             for block in preroll.reshape(-1, BLOCK):
                 self._hear(block.tobytes())
 
-    def _start_reply(self, reply: Reply) -> None:
-        self._reply = reply
+    def _start_reply(self, speaking: Speaking) -> None:
+        stale = self._machine.is_stale(speaking.turn, speaking.revision)
+        self._reply = Reply(self.t, speaking.text, speaking.act or guess_act(speaking.text), stale)
         if not self._settings.echo_cancelled:
-            has_words = self._models.recognizer.name != "none"
-            self._guard = EchoGuard(reply, self._user_db, self._transcribe if has_words else None)
-
-    def _transcribe(self, start_s: float, end_s: float) -> str:
-        stream = self._models.recognizer.stream()
-        stream.feed(self._history.between(start_s, end_s))
-        return stream.finish().text
+            recognizer = self._models.recognizer
+            self._guard = EchoGuard(self._reply, self._voice, self._history, recognizer)
 
     def _begin_utterance(self, start_s: float) -> Utterance:
         self._probability = None
@@ -201,7 +202,7 @@ class Engine:
             user=self._user,
             profile=self.profile,
             patience=self._patience,
-            reply=self._reply,
+            reply=None if self._reply and self._reply.stale else self._reply,
             models=self._models,
             history=self._history,
             margins=self._margins,
@@ -210,12 +211,15 @@ class Engine:
         return Utterance(setting, start_s)
 
     def _margins(self, start_s: float, end_s: float) -> tuple[float, float]:
-        return self._guard.margins(start_s, end_s) if self._guard else (0.0, math.inf)
+        from_s, until_s = self._guard.margins(start_s, end_s) if self._guard else (0.0, math.inf)
+        return max(from_s, self._hearing_from_s), until_s
 
     def _note_pause(self, end_s: float, verdict: Verdict) -> None:
         self._probability = verdict.probability
         if not verdict.noise and (utterance := self._machine.utterance):
-            self._user_db = utterance.peak_db
+            self._voice = utterance.voice
+            if self._guard:
+                self._guard.user = self._voice
         if self._on_pause:
             self._on_pause(end_s, verdict)
 

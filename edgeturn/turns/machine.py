@@ -43,7 +43,7 @@ RESPOND_GRACE_S = 0.2
 WINDOW_GRACE_S = 1.0
 
 
-class Spoken(Protocol):
+class Heard(Protocol):
     """What the machine asks of an utterance."""
 
     user: str
@@ -64,7 +64,7 @@ class Spoken(Protocol):
     def joined_with(self, later: Self) -> Self: ...
 
 
-Utterance = TypeVar("Utterance", bound=Spoken)
+Utterance = TypeVar("Utterance", bound=Heard)
 
 
 @dataclass
@@ -125,6 +125,11 @@ class TurnMachine(Generic[Utterance]):
     @property
     def wait_s(self) -> float | None:
         return max(self._pause.deadline_s - self.t, 0.0) if self._pause else None
+
+    def is_stale(self, turn: int | None, revision: int | None) -> bool:
+        """Whether a reply to that `respond` comes after the user has gone on."""
+        superseded = turn == self._turn and revision is not None and revision < self._revision
+        return superseded or self._open is not None
 
     def hear(self, activity: Activity) -> None:
         if not activity.speaking:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from edgeturn.controls import Act, Speaking
+from edgeturn.controls import Act
 
 _ACT_LASTS_S = 15.0  # a later turn is not a reaction to the reply
 
@@ -22,15 +22,18 @@ class Reply:
     start_s: float
     text: str | None
     act: Act | None
+    stale: bool  # the user had already gone on, so the assistant is about to drop it
     end_s: float | None = None
-
-    @classmethod
-    def announced(cls, speaking: Speaking, t: float) -> "Reply":
-        return cls(t, speaking.text, speaking.act or guess_act(speaking.text))
+    answered: bool = False
 
     def act_at(self, t: float) -> Act | None:
         since_s = t - (self.start_s if self.end_s is None else self.end_s)
-        return self.act if since_s < _ACT_LASTS_S else None
+        return self.act if since_s < _ACT_LASTS_S and not self.answered else None
+
+    def answered_at(self, t: float) -> float | None:
+        """Notes a turn that began at `t`. Only the first after a reply has a switching pause."""
+        is_first, self.answered = not self.answered, True
+        return t - self.end_s if is_first and self.end_s is not None else None
 
 
 def guess_act(text: str | None) -> Act | None:

@@ -14,7 +14,7 @@ from edgeturn.decision import policy
 from edgeturn.decision.cues import gather_cues
 from edgeturn.decision.judge import Judgement
 from edgeturn.decision.policy import SHORTEST_WAIT_S, Verdict
-from edgeturn.decision.prosody import measure_voice
+from edgeturn.decision.prosody import Voice, measure_voice
 from edgeturn.turns.models import Models
 from edgeturn.turns.reply import Reply
 from edgeturn.users.profile import Profile
@@ -52,11 +52,12 @@ class Utterance:
         self._frontend = Frontend()
         self._frames: Frames = np.empty((0, COLUMNS), np.float32)
         self._pieces_framed = 0
+        self._has_speech = False
         self._judged: tuple[Judgement, Verdict] | None = None
 
     @property
-    def peak_db(self) -> float | None:
-        return self._judged[0].cues.voice.peak_db if self._judged else None
+    def voice(self) -> Voice:
+        return self._judge()[0].cues.voice
 
     def grow(self, start_s: float, end_s: float) -> None:
         if self._ipus and start_s <= self.end_s:
@@ -78,8 +79,6 @@ class Utterance:
         return self._stream.finish().text
 
     def is_continued_by(self, later: "Utterance", whole: bool) -> bool:
-        if later.user != self.user:
-            return False
         judge, first = self._setting.models.judge, self._judge()[0]
         odds = judge.odds_of_one_turn(first, later._judge()[0] if whole else None)
         return policy.should_restore(odds, later.start_s - self.end_s, self._profile_now(), whole)
@@ -89,7 +88,7 @@ class Utterance:
         joined = Utterance(self._setting, self.start_s)
         joined._ipus = self._ipus + later._ipus
         joined.end_s, joined._taken_until_s = later.end_s, later._taken_until_s
-        joined.ignored_speech = self.ignored_speech
+        joined.ignored_speech, joined._has_speech = self.ignored_speech, True
         for samples in self._audio + later._audio:
             joined._take(samples)
         return joined
@@ -98,8 +97,8 @@ class Utterance:
         """The profile, having learned from this turn."""
         pauses_s, reply = self._pauses_s(), self._setting.reply
         profile = profile.with_pauses(pauses_s)
-        if reply and reply.end_s is not None:
-            profile = profile.with_switching_pause(self.start_s - reply.end_s)
+        if reply:
+            profile = profile.with_switching_pause(reply.answered_at(self.start_s))
         voice = measure_voice(self._recent_frames())
         pitch, loudness = voice.log_f0, voice.intensity_db
         return replace(
@@ -122,12 +121,13 @@ class Utterance:
             judgement = setting.models.judge.judge(
                 gather_cues(frames, voice, self._ipus, transcript, profile, act)
             )
+            self._has_speech |= not judgement.noise
             verdict = Verdict(
                 text=transcript.text,
                 probability=policy.probability(judgement.odds),
                 wait_s=policy.wait_s(judgement.odds, profile, setting.patience),
                 window_s=policy.window_s(judgement.odds, profile),
-                noise=judgement.noise,
+                noise=not self._has_speech,
             )
             self._judged = judgement, verdict
             if setting.on_pause:
@@ -136,7 +136,7 @@ class Utterance:
 
     def _recent_frames(self) -> Frames:
         if new := self._audio[self._pieces_framed :]:
-            frames = self._frontend.process(b"".join(new))
+            frames = self._frontend.process(np.concatenate(new))
             self._frames = np.concatenate([self._frames, frames])[-_VOICE_FRAMES:]
             self._pieces_framed = len(self._audio)
         return self._frames
