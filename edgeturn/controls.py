@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -20,14 +21,33 @@ Act = Literal[
     "acknowledgement",
     "statement",
 ]
-UserId = Annotated[
-    str,
-    Rule(
-        re.compile(r"\w(?:[\w .@:'-]{0,62}[\w.])?").fullmatch,
-        "1 to 64 letters or digits, with any of _ . @ : ' - and spaces inside",
-    ),
-]
 Patience = Annotated[float, between(0.1, 10)]
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _is_user_id(text: str) -> bool:
+    if len(text) > 256:  # composing a long run of marks is slow
+        return False
+    text = _composed(text)
+    # After the first letter, a combining mark counts as a letter too.
+    rest = "".join("a" if unicodedata.category(each)[0] == "M" else each for each in text[1:])
+    return bool(re.fullmatch(r"\w(?:[\w .@:'-]{0,62}[\w.])?", text[:1] + rest))
+
+
+UserId = Annotated[
+    str, Rule(_is_user_id, "1 to 64 letters or digits, with any of _ . @ : ' - and spaces inside")
+]
+
+
+@dataclass(frozen=True)
+class _AboutUser:
+    id: UserId
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "id", _composed(self.id))
 
 
 @dataclass(frozen=True)
@@ -46,17 +66,13 @@ class Spoken:
 
 
 @dataclass(frozen=True)
-class SetUser:
+class SetUser(_AboutUser):
     """Whose profile applies from the next turn."""
-
-    id: UserId
 
 
 @dataclass(frozen=True)
-class Forget:
+class Forget(_AboutUser):
     """Erase a user's profile."""
-
-    id: UserId
 
 
 @dataclass(frozen=True)
@@ -109,6 +125,11 @@ COMMANDS: dict[str, type[Control]] = {
     "unmute": Unmute,
     "patience": SetPatience,
 }
+
+
+def parse_user(value: object, name: str) -> str:
+    """The id in its composed spelling, since keyboards differ in how they send an accent."""
+    return _composed(convert(UserId, value, name))
 
 
 def parse_object(payload: bytes | bytearray | str) -> dict[str, object]:

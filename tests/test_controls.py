@@ -34,6 +34,9 @@ def parse(message):
         ({"command": "speaking", "act": "Yes/no question"}, Speaking(act="yes_no_question")),
         ({"command": "speaking", "text": None, "turn": 3}, Speaking(turn=3)),
         ({"command": "user", "id": "Zoë O'Neil"}, SetUser("Zoë O'Neil")),
+        ({"command": "user", "id": "Zoe\u0308"}, SetUser("Zo\u00eb")),
+        ({"command": "user", "id": "प्रिया"}, SetUser("प्रिया")),
+        ({"command": "user", "id": "สมศักดิ์"}, SetUser("สมศักดิ์")),
     ],
 )
 def test_commands_as_people_write_them(message, control):
@@ -50,6 +53,7 @@ def test_commands_as_people_write_them(message, control):
         ({"command": "listen", "preroll": 60}, "listen.preroll must be between"),
         ({"command": "speaking", "text": "x" * MAX_MESSAGE_BYTES}, "larger than"),
         *(({"command": "user", "id": id}, "user.id must") for id in ["", "../x", "#", "a\n", 7]),
+        *(({"command": "user", "id": id}, "user.id must") for id in ["\u0308a", "e\u0301" * 65]),
     ],
 )
 def test_what_is_wrong_is_named(message, cause):

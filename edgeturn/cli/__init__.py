@@ -8,9 +8,11 @@ import argparse
 import logging
 import os
 import sys
+import traceback
 from importlib import import_module
 
 from edgeturn.errors import EdgeturnError
+from edgeturn.service.systemd import ServingError
 
 COMMANDS = {
     "run": "listen to a microphone and publish turn events",
@@ -25,6 +27,7 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Status 1 and 2 wait for the user to mend something. After 70, the units start again."""
     argv = sys.argv[1:] if argv is None else argv
     logging.basicConfig(level=logging.INFO, format="edgeturn: %(message)s")
     try:
@@ -36,9 +39,12 @@ def main(argv: list[str] | None = None) -> int:
         return 0
     except (EdgeturnError, OSError) as error:
         print(f"edgeturn: {error}", file=sys.stderr)
-        return 1
+        return os.EX_SOFTWARE if isinstance(error, ServingError) else 1
     except KeyboardInterrupt:
         return 130
+    except Exception:
+        traceback.print_exc()
+        return os.EX_SOFTWARE
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

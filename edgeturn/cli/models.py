@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from edgeturn.cli.options import add_action, add_options, config_from
 from edgeturn.recognizers import store
 from edgeturn.recognizers.install import install
 
@@ -13,29 +14,23 @@ _SUGGESTED = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(action="list", models_dir=None)
+    add_options(parser, "models-dir")
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
-    listing = actions.add_parser("list", help="show the installed models (the default)")
-    fetch = actions.add_parser("fetch", help="download a model, or install it from a local copy")
-    fetch.add_argument("name", metavar="moonshine|VOSK_MODEL")
+    add_action(actions, "list", "show the installed models (the default)", "models-dir")
+    fetch = add_action(actions, "fetch", "download a model, or install a local copy", "models-dir")
+    fetch.add_argument("model", metavar="moonshine|VOSK_MODEL")
     fetch.add_argument(
         "--from", dest="source", type=Path, metavar="ZIP_OR_FOLDER", help="install it offline"
     )
-    for each in (parser, listing, fetch):
-        each.add_argument(
-            "--models-dir",
-            type=Path,
-            default=argparse.SUPPRESS,
-            metavar="FOLDER",
-            help="default: $EDGETURN_MODELS, or ~/.local/share/edgeturn/models",
-        )
+    parser.set_defaults(source=None)
 
 
 def main(args: argparse.Namespace) -> None:
+    models_dir = config_from(args).recognizer.models_dir
     if args.action == "fetch":
-        _fetch(args.name, args.models_dir or store.default_models_dir(), args.source)
+        _fetch(args.model, models_dir or store.default_models_dir(), args.source)
     else:
-        _list(args.models_dir)
+        _list(models_dir)
 
 
 def _fetch(name: str, models_dir: Path, source: Path | None) -> None:

@@ -19,6 +19,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         {"type": float, "help": "above 1 cuts off less, below 1 answers sooner (default: 1)"},
     ),
     "state-dir": ("state_dir", {"metavar": "D", "help": "where profiles are kept"}),
+    "models-dir": (
+        "recognizer.models_dir",
+        {"metavar": "D", "help": "default: $EDGETURN_MODELS, or ~/.local/share/edgeturn/models"},
+    ),
     "device": ("microphone.device", {"metavar": "ALSA_NAME", "help": "the microphone"}),
     "broker": ("mqtt.broker", {"metavar": "HOST:PORT", "help": "default: localhost:1883"}),
     "name": ("name", {"help": "this device's name in topics (default: the host name)"}),
@@ -34,6 +38,13 @@ def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
     parser.add_argument("--config", type=Path, metavar="F", help="a TOML file of settings")
     for name in names:
         parser.add_argument(f"--{name}", **_OPTIONS[name][1])
+
+
+def add_action(actions: Any, name: str, summary: str, *options: str) -> argparse.ArgumentParser:
+    """A subcommand's own subcommand. Having no defaults, it keeps the options that came before."""
+    action = actions.add_parser(name, help=summary, argument_default=argparse.SUPPRESS)
+    add_options(action, *options)
+    return action
 
 
 def config_from(args: argparse.Namespace) -> Config:

@@ -10,10 +10,9 @@ from pathlib import Path
 from edgeturn.cli.options import add_options, config_from
 from edgeturn.cli.plot import add_plot_option, check_plot
 from edgeturn.cli.printer import print_event
-from edgeturn.controls import Control, UserId, load_controls
+from edgeturn.controls import Control, load_controls, parse_user
 from edgeturn.errors import EdgeturnError
 from edgeturn.events import Event
-from edgeturn.schema import convert
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.turns.replay import replay
@@ -38,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     config = config_from(args)
-    user = DEFAULT_USER if args.user is None else convert(UserId, args.user, "--user")
+    user = DEFAULT_USER if args.user is None else parse_user(args.user, "--user")
     controls = load_controls(args.controls) if args.controls else []
     check_plot(args.plot)
     if args.plot and len(args.files) > 1:

@@ -4,13 +4,13 @@ import argparse
 import json
 import logging
 import math
+import os
 from dataclasses import asdict
 from pathlib import Path
 
-from edgeturn.cli.options import add_options, config_from
-from edgeturn.controls import UserId
+from edgeturn.cli.options import add_action, add_options, config_from
+from edgeturn.controls import parse_user
 from edgeturn.errors import EdgeturnError
-from edgeturn.schema import convert
 from edgeturn.users.folder import DamagedFileError, RecordFolder
 from edgeturn.users.profile import Profile, Running
 from edgeturn.users.record import FORMAT, Record, key_of
@@ -24,23 +24,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser, "state-dir")
     parser.set_defaults(id=None)
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
-
-    def add_action(name: str, summary: str) -> argparse.ArgumentParser:
-        # Without defaults of its own, an action keeps the options that came before it.
-        action = actions.add_parser(name, help=summary, argument_default=argparse.SUPPRESS)
-        add_options(action, "state-dir")
-        return action
-
-    add_action("list", "a line for each user (the default)")
-    add_action("show", "all that is known about a user").add_argument("id", metavar="ID")
-    add_action("export", "one profile or all, as JSON").add_argument("id", metavar="ID", nargs="?")
-    add_action("forget", "erase a user's profile").add_argument("id", metavar="ID")
+    add_action(actions, "list", "a line for each user (the default)", "state-dir")
+    for name, summary, count in (
+        ("show", "all that is known about a user", None),
+        ("export", "one profile or all, as JSON", "?"),
+        ("forget", "erase a user's profile", None),
+    ):
+        action = add_action(actions, name, summary, "state-dir")
+        action.add_argument("id", metavar="ID", nargs=count)
 
 
 def main(args: argparse.Namespace) -> int:
     config = config_from(args)
     folder = RecordFolder(config.state_dir)
-    user = None if args.id is None else convert(UserId, args.id, "ID")
+    user = None if args.id is None else parse_user(args.id, "ID")
     if user and args.action == "forget":
         _forget(folder, user, shared=config.fleet.share_profiles)
         return 0
@@ -121,6 +118,6 @@ def _unknown(folder: RecordFolder, user: str) -> EdgeturnError:
 
 
 def _place(folder: RecordFolder) -> str:
-    if SYSTEM_CONFIG.exists() and not folder.path.exists():
-        return f"in {folder.path}; for the service's, use sudo and --config {SYSTEM_CONFIG}"
+    if os.geteuid() != 0 and SYSTEM_CONFIG.exists() and not folder.path.exists():
+        return f"in {folder.path}; for the service's, use sudo"
     return f"in {folder.path}"

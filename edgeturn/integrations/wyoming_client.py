@@ -13,10 +13,10 @@ from wyoming.info import Info
 from wyoming.ping import Ping, Pong
 
 from edgeturn.config import Config
-from edgeturn.controls import UserId
+from edgeturn.controls import parse_user
 from edgeturn.errors import EdgeturnError
 from edgeturn.integrations.wyoming_run import Backlog, PcmFormat, transcribe
-from edgeturn.schema import build, convert
+from edgeturn.schema import build
 from edgeturn.service.limits import throttled_logger
 from edgeturn.turns.engine import Engine
 
@@ -124,7 +124,7 @@ class Client:
     def _requested(self, event: Event) -> tuple[Config, str]:
         context, config = event.data.get("context"), self._shared.config
         named = context.get("satellite") if isinstance(context, dict) else None
-        satellite = self._satellite if named is None else convert(UserId, named, "satellite")
+        satellite = self._satellite if named is None else parse_user(named, "satellite")
         factor = PATIENCE_FACTORS.get(str(event.data.get("vad_sensitivity")), 1)
         turns = replace(config.turns, patience=min(max(config.turns.patience * factor, 0.1), 10))
         return replace(config, turns=turns), satellite

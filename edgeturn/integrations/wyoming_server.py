@@ -58,15 +58,18 @@ class Server:
         for number in signal.SIGTERM, signal.SIGINT:
             loop.add_signal_handler(number, stopping.set)
         listeners = [await self._listen(*address) for address in self._addresses]
-        systemd.notify("READY=1")
+        with systemd.serving():
+            await self._do_chores(stopping)
+            systemd.notify("STOPPING=1")
+            for listener in listeners:
+                listener.close()
+
+    async def _do_chores(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
             await asyncio.to_thread(self._profiles.flush_if_due)
             systemd.notify(f"WATCHDOG=1\nSTATUS={self._connections} connections")
             with suppress(TimeoutError):
                 await asyncio.wait_for(stopping.wait(), min(1, (systemd.watchdog_s() or 3) / 3))
-        systemd.notify("STOPPING=1")
-        for listener in listeners:
-            listener.close()
 
     async def _listen(self, host: str, port: int) -> asyncio.Server:
         try:

@@ -77,10 +77,11 @@ class Service:
     def run(self) -> None:
         """Serves until `stop`."""
         self._start()
-        try:
-            self._loop()
-        finally:
-            self._shut_down()
+        with systemd.serving():
+            try:
+                self._loop()
+            finally:
+                self._shut_down()
 
     def stop(self) -> None:
         """Safe on any thread and in a signal handler. Audio that has arrived is still heard."""
@@ -132,7 +133,6 @@ class Service:
             log.info("muted, as before the restart; send `unmute` to listen")
         self.link.start()
         self._capture.start()
-        systemd.notify("READY=1")
 
     def _loop(self) -> None:
         chores_every_s = min(1.0, (systemd.watchdog_s() or 3) / 3)

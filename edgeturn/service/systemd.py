@@ -2,7 +2,26 @@
 
 import os
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from edgeturn.errors import EdgeturnError
+
+
+class ServingError(EdgeturnError):
+    """It came after a good start, so starting again may help."""
+
+
+@contextmanager
+def serving() -> Iterator[None]:
+    """Reports the service ready."""
+    notify("READY=1")
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # no failure: whoever read the events has left
+    except (EdgeturnError, OSError) as error:
+        raise ServingError(str(error)) from error
 
 
 def notify(message: str) -> None:

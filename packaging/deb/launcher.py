@@ -3,8 +3,6 @@
 
 import os
 import sys
-import threading
-import traceback
 from pathlib import Path
 
 PREFIX = Path(__file__).resolve().parents[2]  # "/", unless the package is only unpacked
@@ -17,27 +15,10 @@ def run(arguments: list[str]) -> int:
     from edgeturn import cli
 
     os.environ.setdefault("EDGETURN_MODELS", str(PREFIX / "var/lib/edgeturn/models"))
-    if os.geteuid() == 0 and arguments and arguments[0] in cli.COMMANDS.keys() - {"models"}:
+    if os.geteuid() == 0 and arguments and arguments[0] in cli.COMMANDS:
         os.environ.setdefault("CREDENTIALS_DIRECTORY", str(SETTINGS))
         arguments.insert(1, f"--config={SETTINGS / 'edgeturn.toml'}")  # a later one wins
     return cli.main(arguments)
 
 
-def main() -> int:
-    """A crash gets a status of its own: the units restart after it, but not after a plain error."""
-    crashed = threading.Event()
-
-    def on_thread_crash(details: threading.ExceptHookArgs) -> None:
-        crashed.set()
-        threading.__excepthook__(details)
-
-    threading.excepthook = on_thread_crash
-    try:
-        status = run(sys.argv[1:])
-    except Exception:
-        traceback.print_exc()
-        crashed.set()
-    return os.EX_SOFTWARE if crashed.is_set() else status
-
-
-sys.exit(main())
+sys.exit(run(sys.argv[1:]))

@@ -35,7 +35,7 @@ class Server(ServiceProcess):
         self.state_dir = folder / "state"
         options += ("--config", str(folder / "edgeturn.toml"), "--recognizer", "moonshine")
         options += ("--state-dir", str(self.state_dir), *LOOPBACK)
-        super().__init__(folder, options, environment, "import sys; sys.argv[1] = 'wyoming'")
+        super().__init__(folder, options, environment, subcommand="wyoming")
 
     def __enter__(self):
         return self

@@ -93,6 +93,15 @@ def test_a_vosk_model_is_downloaded_once_and_listed(site, run, models):
     assert str(models / NAME) in run("list")
 
 
+def test_the_config_names_the_models_folder(site, models, tmp_path, capsys):
+    (config := tmp_path / "edgeturn.toml").write_text('[recognizer]\nmodels_dir = "models"')
+    site[f"/{NAME}.zip"] = zipped(FILES), None
+    assert main(["models", "--config", str(config), "fetch", NAME]) == 0
+    assert files_in(models / NAME) == FILES
+    assert main(["models", "list", "--config", str(config)]) == 0
+    assert str(models / NAME) in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("folder", ["", "renamed/"])
 def test_a_zip_installs_offline(run, models, tmp_path, folder):
     (tmp_path / "copy.ZIP").write_bytes(zipped(FILES, folder))

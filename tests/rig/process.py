@@ -1,4 +1,4 @@
-"""`edgeturn run` as a process."""
+"""`edgeturn run`, or another subcommand, as a process."""
 
 import os
 import signal
@@ -25,11 +25,12 @@ class ServiceProcess:
         prelude: str = "",
         wrapper: Sequence[str] = (),
         stdout: int | None = None,
+        subcommand: str = "run",
     ) -> None:
         self._log = Path(mkdtemp(dir=folder, prefix="run-"), "log")
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [*wrapper, sys.executable, "-c", f"{prelude}\n{_MAIN}", "run", *options],
+                [*wrapper, sys.executable, "-c", f"{prelude}\n{_MAIN}", subcommand, *options],
                 env={**os.environ, **environment},
                 stdout=log if stdout is None else stdout,
                 stderr=log,
@@ -61,4 +62,7 @@ class ServiceProcess:
     def stop(self, number: int = signal.SIGTERM) -> int:
         """Returns the exit status."""
         self.send_signal(number)
-        return self._process.wait(TIMEOUT_S)
+        return self.wait()
+
+    def wait(self, timeout_s: float = TIMEOUT_S) -> int:
+        return self._process.wait(timeout_s)

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from edgeturn.users.store import ProfileStore
-from tests.rig import wait_until
+from tests.rig import Rig, ServiceProcess, wait_until
 from tests.service.spoken import (
     command,
     conversation,
@@ -135,3 +135,27 @@ def test_what_waiting_cannot_mend_gives_one_line(rig, edgeturn, options, config,
     assert result.returncode == 1
     (line,) = result.stderr.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("subcommand", "fault", "traceback"),
+    [
+        ("run", "ProfileStore.flush_if_due = lambda _: open('/')", False),
+        ("run", "ProfileStore.__init__ = lambda *_: 1 / 0", True),
+        ("run", "Capture.run = lambda _: 1 / 0", True),
+        ("wyoming", "ProfileStore.flush_if_due = lambda _: open('/')", False),
+    ],
+)
+def test_a_crash_or_a_late_failure_asks_for_a_restart(tmp_path, subcommand, fault, traceback):
+    prelude = (
+        "from edgeturn.service.capture import Capture\n"
+        f"from edgeturn.users.store import ProfileStore\n{fault}"
+    )
+    with Rig(tmp_path) as rig:
+        options = rig.options()
+        if subcommand == "wyoming":
+            options = ["--uri", "tcp://127.0.0.1:0", "--state-dir", str(rig.state_dir)]
+        environment = rig.microphone.environment
+        service = ServiceProcess(tmp_path, options, environment, prelude, subcommand=subcommand)
+        rig.callback(service.stop, signal.SIGKILL)
+        assert (service.wait(), "Traceback" in service.log) == (70, traceback)

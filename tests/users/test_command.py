@@ -35,6 +35,20 @@ def test_list_show_and_export_read_without_writing(users, files):
     assert files() == before
 
 
+def test_both_spellings_of_an_accent_are_one_user(users, tmp_path):
+    with ProfileStore(tmp_path) as store:
+        store["Zo\u00eb"] = ANNA
+    assert users("show", "Zoe\u0308") == users("show", "Zo\u00eb")
+
+
+@pytest.mark.parametrize(("uid", "hinted"), [(0, False), (1000, True)])
+def test_only_those_who_are_not_root_are_sent_to_sudo(tmp_path, capsys, monkeypatch, uid, hinted):
+    monkeypatch.setattr("edgeturn.cli.users.SYSTEM_CONFIG", tmp_path)
+    monkeypatch.setattr(os, "geteuid", lambda: uid)
+    assert main(["users", "--state-dir", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.endswith("use sudo\n") == hinted
+
+
 def test_options_may_come_before_the_action(users, tmp_path, capsys):
     assert main(["users", "--state-dir", str(tmp_path), "show", "anna"]) == 0
     assert "12" in capsys.readouterr().out
