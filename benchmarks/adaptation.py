@@ -11,12 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.papers.markdown import table
+from benchmarks.markdown import ms, table
 from benchmarks.playing import (
     chosen_turns,
     grouped,
     models_for_a_turn,
-    ms,
     out_of,
     play,
     turn_parser,

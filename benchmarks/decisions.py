@@ -16,14 +16,13 @@ import numpy as np
 
 from benchmarks import smart_turn
 from benchmarks.conditions import far_field, telephone
-from benchmarks.papers.markdown import table
+from benchmarks.markdown import ms, table
 from benchmarks.playing import (
     MODES,
     Setup,
     Take,
     by_corpus,
     chosen_turns,
-    ms,
     out_of,
     play_all,
     pooled,

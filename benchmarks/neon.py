@@ -6,8 +6,12 @@ Both builds have the same source. The counts are exact, but they are not cycles,
 import re
 import subprocess
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.markdown import table
+from benchmarks.workload import Workload
 
 ROOT = Path(__file__).resolve().parent.parent
 QEMU = ["qemu-aarch64-static", "-cpu", "cortex-a53", "-singlestep", "-d", "exec,nochain"]
@@ -50,7 +54,7 @@ def count(build: str) -> Counts:
     )
 
 
-def main() -> None:
+def tables(_workload: Workload) -> Iterator[str]:
     scalar, neon = count("scalar"), count("neon")
     total = sum(scalar.instructions.values())
     rows = [
@@ -60,10 +64,14 @@ def main() -> None:
     ]
     rows.append(("all", total, sum(neon.instructions.values())))
     rows.append(("vector arithmetic", scalar.vector_arithmetic, neon.vector_arithmetic))
-    print(f"{'instructions per 10 ms':24}{'scalar':>8}{'NEON':>8}")
-    for name, without, with_neon in rows:
-        print(f"{name:24}{without:8.0f}{with_neon:8.0f}")
-
-
-if __name__ == "__main__":
-    main()
+    cells = [
+        [
+            name,
+            f"{without:.0f}",
+            f"{simd:.0f}",
+            f"{simd / without:.2f}" if without else "",
+        ]
+        for name, without, simd in rows
+    ]
+    header = ["Function", "Scalar", "NEON", "Ratio"]
+    yield table("Instructions for 10 ms of audio, on an emulated Cortex-A53", header, cells)

@@ -9,12 +9,11 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.conditions import NOISE_SNR_DB, clipped, in_noise
-from benchmarks.papers.markdown import table
+from benchmarks.markdown import ms, table
 from benchmarks.playing import (
     Setup,
     chosen_turns,
     load_models,
-    ms,
     out_of,
     play_all,
     pooled,

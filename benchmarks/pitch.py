@@ -1,11 +1,14 @@
-"""The pitch tracker's agreement with Praat, and its speed beside aubio's and Praat's."""
+"""The pitch tracker's agreement with Praat, and its speed beside aubio's and Praat's.
 
-import argparse
+edgeturn gets 20 ms a call, aubio its hop of 10 ms, and Praat, which can't stream, all at once.
+aubio's window is a power of two: 1024 samples reach down to 60 Hz, and 512 stop just short.
+The best of five passes counts. Agreement is on up to 100 test turns of each corpus.
+"""
+
 import random
-import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,8 @@ import aubio
 import numpy as np
 import parselmouth
 
+from benchmarks.markdown import against, table
+from benchmarks.workload import Workload, cpu_s
 from edgeturn.audio import FRAME_S, HOP, RATE, Samples
 from edgeturn.audio.files import read_audio
 from edgeturn.audio.frontend import F0, Frontend
@@ -64,19 +69,8 @@ def accuracy(turns: Sequence[Samples]) -> Accuracy:
     )
 
 
-def _cpu_s(track: Callable[[Any], object], pieces: Sequence[Any]) -> float:
-    start = time.process_time()
-    for piece in pieces:
-        track(piece)
-    return time.process_time() - start
-
-
 def speed(turns: Sequence[Samples]) -> dict[str, float]:
-    """Milliseconds of CPU for a second of audio, at best, with each tracker's input made ready.
-
-    edgeturn gets 20 ms a call, aubio its hop of 10 ms, and Praat, which can't stream, all at once.
-    aubio's window is a power of two: 1024 samples reach down to 60 Hz, and 512 stop just short.
-    """
+    """Milliseconds of CPU for a second of audio, with each tracker's input made ready."""
     audio = np.concatenate(turns)
     blocks = audio[: len(audio) - len(audio) % (2 * HOP)].reshape(-1, 2 * HOP)
     pcm = [block.tobytes() for block in blocks]
@@ -89,30 +83,27 @@ def speed(turns: Sequence[Samples]) -> dict[str, float]:
         "Praat": (_praat_pitch, [parselmouth.Sound(blocks.ravel() / 32768, RATE)]),
     }
     return {
-        name: 1000 * min(_cpu_s(*tracker) for _ in range(REPEATS)) / (blocks.size / RATE)
+        name: 1000 * min(cpu_s(*tracker) for _ in range(REPEATS)) / (blocks.size / RATE)
         for name, tracker in trackers.items()
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds turns/")
-    corpora = load_corpora(parser.parse_args().data)
-
-    print(f"{'corpus':14}{'turns':>6}{'gross errors':>14}{'voiced':>8}{'falsely voiced':>16}")
+def tables(workload: Workload) -> Iterator[str]:
+    corpora = load_corpora(workload.data, workload.size(100, 4))
     everything = [turn for turns in corpora.values() for turn in turns]
-    for corpus, turns in (corpora | {"all": everything}).items():
-        result = accuracy(turns)
-        print(
-            f"{corpus:14}{len(turns):6}{result.gross_errors:14.1%}"
-            f"{result.voiced:8.1%}{result.falsely_voiced:16.1%}"
-        )
-
-    print(f"\n{'tracker':20}{'ms per second':>14}{'times ours':>12}")
     costs = speed(everything[::20])
-    for name, cost in costs.items():
-        print(f"{name:20}{cost:14.3f}{cost / costs['edgeturn']:12.1f}")
+    ours, peers = costs["edgeturn"], [name for name in costs if not name.startswith("edgeturn")]
+    rows = [[name, f"{cost:.3f} ms", "", ""] for name, cost in costs.items() if name not in peers]
+    rows += [
+        [name, f"{costs[name]:.3f} ms", *against(ours / costs[name], 1 / 5, digits=2)]
+        for name in peers
+    ]
+    header = ["Tracker", "CPU a second", "edgeturn's share of it", "Target"]
+    yield table("Pitch and intensity", header, rows)
 
-
-if __name__ == "__main__":
-    main()
+    rows = [
+        [corpus, str(len(turns)), *(f"{share:.1%}" for share in astuple(accuracy(turns)))]
+        for corpus, turns in (corpora | {"all": everything}).items()
+    ]
+    header = ["Corpus", "Turns", "Gross errors", "Voiced", "Falsely voiced"]
+    yield table("Pitch against Praat's", header, rows)

@@ -172,10 +172,6 @@ def chosen_turns(args: argparse.Namespace) -> list[Recording]:
     return load_recordings(args.turns or args.data / f"turns/{args.split}.jsonl")
 
 
-def ms(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms"
-
-
 def out_of(count: int, total: int) -> str:
     return f"{count}/{total} ({count / total:.1%})" if total else f"{count}/0"
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from benchmarks.papers.markdown import table
+from benchmarks.markdown import table
 from benchmarks.playing import (
     Setup,
     Take,

@@ -9,8 +9,8 @@ from statistics import correlation, fmean, geometric_mean, linear_regression, mo
 import numpy as np
 from scipy.stats import binomtest
 
+from benchmarks.markdown import percent, table
 from benchmarks.papers.learners import tree
-from benchmarks.papers.markdown import percent, table
 from benchmarks.papers.meena import Corpus
 from benchmarks.papers.speakers import FEWEST_PAIRS, Pair, Speaker, fit_threshold
 

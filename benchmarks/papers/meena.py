@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
+from benchmarks.markdown import percent, table
 from benchmarks.papers.decisions import Decision, balanced, dialogue_decisions
 from benchmarks.papers.dialogues import Dialogue
 from benchmarks.papers.learners import LEARNERS, Row, fit
-from benchmarks.papers.markdown import percent, table
 from models.training.word_errors import garble
 
 PAPER_IPUS = 2272

@@ -27,4 +27,4 @@ class Adapter:
         """A control that the engine has just applied."""
 
     def on_tick(self) -> None:
-        """After each block of audio and each message, and at least once a second."""
+        """After each piece of audio and each message, and at least once a second."""

@@ -15,6 +15,8 @@ RING_S = 30  # the longest stall of the engine that loses nothing
 RETRY_S = 1.0
 ZEROS_S = 10  # shorter runs are normal behind a noise gate
 REOPEN_ZEROS_S = 60
+HUSH_READS = 15  # with no sound in so many, a room is hushed
+BATCH_READS = 4  # and then the engine is woken once for so many
 OPENING = "opening"  # the `problem` until the first try has ended
 ONLY_ZEROS = "only zeros; it may be switched off, or the channel may be wrong"
 
@@ -24,7 +26,8 @@ log = throttled_logger(__name__)
 class Capture(threading.Thread):
     """`on_audio` follows each write to the ring, and `on_loss` each failure of the device.
 
-    Both are called on this thread, and must not block.
+    Both are called on this thread, and must not block. Waking the engine costs more than its
+    hearing a hushed room does, so `on_audio` skips some writes there while `engine_idle` is set.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class Capture(threading.Thread):
         self.ring = Ring(RING_S * RATE)
         self.problem: str | None = OPENING
         self.overruns = 0
+        self.engine_idle = False
         self._settings, self._on_audio, self._on_loss = settings, on_audio, on_loss
         self._overrun_s = 0.0
         self._muted = self._stopping = False
@@ -72,7 +76,7 @@ class Capture(threading.Thread):
 
     def _record(self, microphone: Microphone) -> None:
         """Returns when told to, or to see whether opening it again wakes a dead device."""
-        zeros_s = 0.0
+        zeros_s, hushed_reads = 0.0, 0
         while not (self._muted or self._stopping or zeros_s >= REOPEN_ZEROS_S):
             audio = microphone.read()
             if not audio:
@@ -83,7 +87,9 @@ class Capture(threading.Thread):
             elif self.problem and not (zeros_s and self.problem == ONLY_ZEROS):
                 log.info("listening to %s (%s)", self._settings.device, microphone)
                 self.problem = None
-            if self.ring.write(audio):
+            hushed_reads = hushed_reads + 1 if _is_hushed(audio) else 0
+            can_wait = self.engine_idle and hushed_reads > HUSH_READS and hushed_reads % BATCH_READS
+            if self.ring.write(audio) and not can_wait:
                 self._on_audio()
 
     def _count_overrun(self, lost_s: float) -> None:
@@ -99,3 +105,8 @@ class Capture(threading.Thread):
     def _await_orders(self, timeout_s: float | None) -> None:
         self._orders.wait(timeout_s)
         self._orders.clear()
+
+
+def _is_hushed(audio: bytes) -> bool:
+    """Whether every sample is within ±256, or -42 dBFS, which its high byte tells."""
+    return not audio[1::2].translate(None, b"\x00\xff")

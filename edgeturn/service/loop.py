@@ -218,6 +218,7 @@ class Service:
             for adapter in self._adapters:
                 adapter.on_event(message)
         self._status = self.engine.status
+        self._capture.engine_idle = self._status.phase == "idle"
         self._presence.show_state(self._status)
 
     def _publish_health(self) -> None:

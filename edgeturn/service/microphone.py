@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from edgeturn.audio import RATE
 from edgeturn.audio.convert import Converter
 from edgeturn.errors import EdgeturnError
+from edgeturn.service.resampler import LiveResampler
 
 STALL_S = 2.0
 _PERIODS_PER_S = 50  # a period is one of the engine's blocks
@@ -53,7 +54,7 @@ class Microphone:
             self.close()
             raise
         self._ready = (self.rate, self.channels, self.format) == (RATE, 1, "S16_LE")
-        self._converter = Converter(self.rate, channel)
+        self._channel, self._resampler = channel, LiveResampler(self.rate)
         self._descriptors = self._pcm.polldescriptors()
         self._poll = select.poll()
         for descriptor, events in self._descriptors:
@@ -66,7 +67,13 @@ class Microphone:
     def read(self) -> bytes:
         """The next 20 ms or so as the engine takes them; nothing if they are slow to come."""
         data = self._read_period()
-        return data if self._ready else self._converter.convert(self._decode(data)).tobytes()
+        if self._ready or not data:
+            return data
+        frames = self._decode(data)
+        mono = frames.mean(axis=1) if self._channel is None else frames[:, self._channel]
+        if self.rate != RATE:
+            mono = self._resampler.resample(mono)
+        return Converter(RATE, channel=0).convert(mono[:, None]).tobytes()
 
     def read_channels(self) -> NDArray[np.float32]:
         """Like `read`, but at the device's rate and with a column for each channel."""
@@ -98,6 +105,8 @@ class Microphone:
         self._pcm.polldescriptors_revents([(fd, found.get(fd, 0)) for fd, _ in self._descriptors])
 
     def _decode(self, data: bytes) -> NDArray[np.float32]:
+        if self.format == "S16_LE":  # nearly every device, by a shorter way
+            return np.frombuffer(data, "<i2").reshape(-1, self.channels) * np.float32(2**-15)
         width = self._info["physical_bits"] // 8
         raw = np.frombuffer(data, np.uint8).reshape(-1, width)
         if self.format.endswith("BE"):

@@ -7,7 +7,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from edgeturn.audio import RATE
+from edgeturn.config import MicrophoneSettings
 from edgeturn.errors import EdgeturnError
+from edgeturn.service.capture import Capture
 from edgeturn.service.microphone import Microphone
 from tests.rig import FakeMicrophone, wait_until
 from tests.rig.microphone import FORMATS
@@ -172,3 +175,19 @@ def test_d3_an_overrun_is_counted(rig, assistant):
     rig.microphone.play(command())
     assistant.await_event("commit")
     assert len(service.lines_with("overran")) == 1
+
+
+@pytest.mark.parametrize(
+    ("idle", "level", "share"), [(True, 200, 1 / 4), (True, 300, 1), (False, 200, 1)]
+)
+def test_only_an_idle_engine_in_a_hushed_room_is_woken_less(
+    tmp_path, monkeypatch, idle, level, share
+):
+    fake_device(tmp_path, monkeypatch).play(np.tile(np.int16([level, -level]), 4 * RATE))
+    woken_at = []
+    capture = Capture(MicrophoneSettings(), lambda: woken_at.append(capture.ring.written), print)
+    capture.engine_idle = idle
+    capture.start()
+    wait_until(lambda: capture.ring.written > 6 * RATE)
+    capture.stop()
+    assert sum(RATE < at <= 5 * RATE for at in woken_at) == 200 * share
