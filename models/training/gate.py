@@ -18,8 +18,8 @@ from models.training.rooms import in_a_room, restage
 from models.training.workers import in_parallel
 
 SCENE_FRAMES = 480
-SCENES = 30_000
-STEPS = 7000
+SCENES = 22_000
+STEPS = 4500
 
 
 def frame_scaling() -> nn.Linear:

@@ -21,7 +21,7 @@ from models.training.table import Table, hashed
 from models.training.workers import in_parallel
 
 SYNTHETIC_TURNS = 7000
-NOISE_SCENES = 5000
+NOISE_SCENES = 4000
 RECORDED_TAKES, MORE_TAKES = 4, 2
 
 Result = TypeVar("Result")

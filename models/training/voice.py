@@ -19,7 +19,7 @@ from models.training.experts import HEARD_FRAMES, TAUGHT_SIZE, VoiceExpert
 from models.training.fitting import draw_batches, fit
 from models.training.table import Table
 
-STEPS = 6000
+STEPS = 5000
 _BATCH = 64
 _TEACHER_SHARE = 0.6
 _IMITATED_STEPS = 12  # of the expert's, which last as long as the encoder's ENCODER_STEPS

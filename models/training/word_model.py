@@ -21,7 +21,7 @@ PREDICTED_TOKENS = 400  # guessing the next word, among the commonest, teaches g
 PAUSE_SHARE = 0.25  # an end is always followed by a pause, other words seldom
 SIZE = 128
 REQUESTS = 130_000
-STEPS = 7000
+STEPS = 6000
 
 Tokens = list[str]
 

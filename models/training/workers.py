@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
@@ -16,5 +17,9 @@ def in_parallel(
     # Forking a process that has run torch can hang the child.
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         chunk = max(1, min(50, len(arguments) // 16))
-        results = pool.map(job, *zip(*arguments, strict=True), chunksize=chunk)
+        results = pool.map(partial(_apply, job), arguments, chunksize=chunk)
         return list(tqdm(results, desc=title, total=len(arguments), mininterval=2))
+
+
+def _apply(job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+    return job(*arguments)
