@@ -9,7 +9,7 @@ DATA ?= ../shared/data
 apt = packaging/apt-install.sh
 install = $(PYTHON) -m pip install --quiet --editable
 
-.PHONY: install demo test lint test-arm arm64 train papers bench clean
+.PHONY: install demo test lint test-arm arm64 train papers peers bench scores clean
 
 install: $(VENV)/.installed
 	$(PYTHON) -m edgeturn models fetch moonshine
@@ -41,10 +41,18 @@ train: install $(VENV)/.train
 papers: install $(VENV)/.bench
 	$(PYTHON) -m benchmarks.papers --data $(DATA)
 
-bench: install $(VENV)/.bench
-	$(apt) espeak-ng mosquitto
+peers: install $(VENV)/.bench
 	$(PYTHON) -m pip install --quiet --no-deps --requirement benchmarks/peers.txt
+
+bench: peers
+	$(apt) espeak-ng gcc-aarch64-linux-gnu libc6-dev-arm64-cross mosquitto qemu-user-static
 	$(PYTHON) -m benchmarks --data $(DATA)
+
+scores: peers
+	$(PYTHON) -m benchmarks.decisions --data $(DATA) --picture docs/images/curve.png
+	$(PYTHON) -m benchmarks.restoration --data $(DATA)
+	$(PYTHON) -m benchmarks.adaptation --data $(DATA)
+	$(PYTHON) -m benchmarks.noise --data $(DATA)
 
 clean:
 	rm -rf build dist $(VENV) edgeturn/audio/*.so

@@ -13,6 +13,7 @@ def session_options() -> onnxruntime.SessionOptions:
     """One thread: more would spin between our short runs and use a whole core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it keeps a plan for every input length that it meets
     options.log_severity_level = 3
     return options
 
@@ -22,5 +23,7 @@ def shipped(name: str) -> bytes:
     return (resources.files("edgeturn.weights") / name).read_bytes()
 
 
-def open_session(model: bytes | Path | str, options: onnxruntime.SessionOptions | None = None) -> Session:
+def open_session(
+    model: bytes | Path | str, options: onnxruntime.SessionOptions | None = None
+) -> Session:
     return Session(model, options or session_options(), providers=["CPUExecutionProvider"])

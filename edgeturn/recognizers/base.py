@@ -34,7 +34,10 @@ class Stream(Protocol):
         """The whole turn so far, asked at a pause. Its cost must not grow with the turn."""
 
     def finish(self) -> Transcript:
-        """The best text of the whole turn. Nothing is fed or asked afterwards."""
+        """The best text of the whole turn.
+
+        Feeding more after this restores the turn: the joined audio is then recognised again.
+        """
 
 
 class Recognizer(Protocol):

@@ -7,6 +7,7 @@ front. `finish` reads such a turn again, since words come out better with what f
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from edgeturn.audio import RATE, Samples
 from edgeturn.recognizers.base import Transcript
-from edgeturn.recognizers.moonshine_network import Network
+from edgeturn.recognizers.moonshine_network import Network, Reading
 
 _MAX_WINDOW = 6 * RATE
 _ENOUGH_CONTEXT = 3 * RATE
@@ -40,6 +41,7 @@ class MoonshineStream:
         self._audio = bytearray()
         # The text and its tokens' log probabilities, up to each sample at which a peek ended.
         self._heard: dict[int, tuple[str, list[float]]] = {0: ("", [])}
+        self._readings: dict[tuple[int, int], Reading] = {}  # so that restores stay cheap
         self._latest = Transcript()
         self._latest_span = (0, 0)
 
@@ -64,8 +66,10 @@ class MoonshineStream:
     def _read_from(self, start: int) -> Transcript:
         audio = np.frombuffer(self._audio, np.int16)
         text, scores = self._heard[start]
-        for piece in _pieces(audio[start:]):
-            reading = self._network.read(piece)
+        for piece in pairwise(_cuts(audio, start)):
+            if piece not in self._readings:
+                self._readings[piece] = self._network.read(audio[slice(*piece)])
+            reading = self._readings[piece]
             text, scores = f"{text} {reading.text}".strip(), scores + reading.log_probabilities
         self._heard[len(audio)] = text, scores
         self._latest = Transcript(text, math.exp(fmean(scores)) if scores else 0.0, reading.states)
@@ -73,12 +77,12 @@ class MoonshineStream:
         return self._latest
 
 
-def _pieces(audio: Samples) -> Iterator[Samples]:
+def _cuts(audio: Samples, start: int) -> Iterator[int]:
     """Long audio is cut in the quietest moment that leaves both sides enough context."""
-    while len(audio) > _MAX_PIECE:
-        last = min(_MAX_PIECE, len(audio) - _ENOUGH_CONTEXT)
-        moments = audio[_MIN_PIECE : last - last % _MOMENT].reshape(-1, _MOMENT)
-        cut = _MIN_PIECE + int(moments.std(axis=1).argmin()) * _MOMENT + _MOMENT // 2
-        yield audio[:cut]
-        audio = audio[cut:]
-    yield audio
+    yield start
+    while len(rest := audio[start:]) > _MAX_PIECE:
+        last = min(_MAX_PIECE, len(rest) - _ENOUGH_CONTEXT)
+        moments = rest[_MIN_PIECE : last - last % _MOMENT].reshape(-1, _MOMENT)
+        start += _MIN_PIECE + int(moments.std(axis=1).argmin()) * _MOMENT + _MOMENT // 2
+        yield start
+    yield len(audio)

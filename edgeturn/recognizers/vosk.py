@@ -53,14 +53,19 @@ class Vosk:
 class VoskStream:
     def __init__(self, recognizer: Vosk) -> None:
         self._recognizer = recognizer
+        self._audio: list[Samples] = []
+        self._start_over()
+
+    def _start_over(self) -> None:
         self._decoder: Decoder | None = None
-        self._pending = np.zeros(0, np.float32)
+        self._pending = np.concatenate([np.zeros(0, np.float32), *self._audio])
         self._words: list[tuple[str, float]] = []  # of the utterances that have ended
         self._peeks = 0
         self._peeked: Transcript | None = Transcript()  # None once more was fed
 
     def feed(self, samples: Samples) -> None:
         if len(samples):
+            self._audio.append(samples)
             self._peeked = None
             self._pending = np.concatenate([self._pending, samples])
             if len(self._pending) >= (_BLOCK if self._decoder else _OPENING):
@@ -82,6 +87,7 @@ class VoskStream:
             return Transcript()
         transcript = self._end_utterance(self._decode(len(self._pending)))
         self._release()
+        self._start_over()
         return transcript
 
     def _decode(self, count: int) -> Decoder:

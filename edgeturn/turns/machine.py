@@ -61,7 +61,7 @@ class Heard(Protocol):
     def is_continued_by(self, later: Self, whole: bool) -> bool:
         """Whether both are one turn. Unless `later` is a `whole` IPU, only if that is sure."""
 
-    def joined_with(self, later: Self) -> Self: ...
+    def join(self, later: Self) -> None: ...
 
 
 Utterance = TypeVar("Utterance", bound=Heard)
@@ -277,7 +277,8 @@ class TurnMachine(Generic[Utterance]):
 
     def _restore(self, answer: _Answer[Utterance], later: Utterance) -> None:
         self._emit(Restore, interval=round(later.start_s - answer.utterance.end_s, 3))
-        self._open, self._answer = answer.utterance.joined_with(later), None
+        answer.utterance.join(later)
+        self._open, self._answer = answer.utterance, None
 
     def _commit(self) -> None:
         assert self._answer

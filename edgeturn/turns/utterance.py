@@ -83,15 +83,11 @@ class Utterance:
         odds = judge.odds_of_one_turn(first, later._judge()[0] if whole else None)
         return policy.should_restore(odds, later.start_s - self.end_s, self._profile_now(), whole)
 
-    def joined_with(self, later: "Utterance") -> "Utterance":
-        """Both as one, to be recognised afresh: a word may have been cut in two."""
-        joined = Utterance(self._setting, self.start_s)
-        joined._ipus = self._ipus + later._ipus
-        joined.end_s, joined._taken_until_s = later.end_s, later._taken_until_s
-        joined.ignored_speech, joined._has_speech = self.ignored_speech, True
-        for samples in self._audio + later._audio:
-            joined._take(samples)
-        return joined
+    def join(self, later: "Utterance") -> None:
+        """The audio is joined, not the texts: a word may have been cut in two."""
+        self._ipus += later._ipus
+        self.end_s, self._taken_until_s, self._judged = later.end_s, later._taken_until_s, None
+        self._take(np.concatenate(later._audio))
 
     def added_to(self, profile: Profile) -> Profile:
         """The profile, having learned from this turn."""

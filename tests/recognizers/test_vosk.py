@@ -34,6 +34,16 @@ def test_speech_gives_words_with_confidence_and_no_log(vosk, capfd):
     assert capfd.readouterr().err == ""
 
 
+def test_feeding_after_finish_recognises_the_joined_audio(vosk):
+    middle = len(HELLO) // 2
+    stream = fed(vosk, HELLO[:middle])
+    assert not stream.finish().text.endswith(ENDING)
+    stream.feed(HELLO[middle:])
+    joined, whole = stream.finish().text, fed(vosk, HELLO).finish().text
+    assert joined.endswith(ENDING)
+    assert abs(len(joined) - len(whole)) <= 2
+
+
 def test_the_vocabulary_shows_that_it_is_not_english(vosk):
     assert (vosk.name, vosk.english) == ("vosk", False)
 

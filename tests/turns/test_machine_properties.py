@@ -36,9 +36,8 @@ class Whimsical:
     def is_continued_by(self, later, whole):
         return self.rng.random() < 0.4
 
-    def joined_with(self, later):
+    def join(self, later):
         self.end_s = later.end_s
-        return self
 
 
 def play(seed, noise_share=0.15):
