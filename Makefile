@@ -50,6 +50,8 @@ bench: peers
 
 scores: peers
 	$(PYTHON) -m benchmarks.decisions --data $(DATA) --picture docs/images/curve.png
+	$(PYTHON) -m benchmarks.hesitant --data $(DATA) build/hesitant/turns.jsonl
+	$(PYTHON) -m benchmarks.decisions --turns build/hesitant/turns.jsonl
 	$(PYTHON) -m benchmarks.restoration --data $(DATA)
 	$(PYTHON) -m benchmarks.adaptation --data $(DATA)
 	$(PYTHON) -m benchmarks.noise --data $(DATA)

@@ -15,7 +15,7 @@ from edgeturn.decision.prosody import Voice, contour_cues, normalised
 from edgeturn.recognizers.base import States, Transcript
 from edgeturn.users.profile import Profile
 
-WINDOW_FRAMES = 256
+WINDOW_FRAMES = 184  # a little more than the network hears, so that training can vary the speed
 ENCODER_STEPS = 40
 STATE_SIZE = 288
 ENDINGS = 6

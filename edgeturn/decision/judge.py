@@ -17,9 +17,11 @@ from edgeturn.recognizers.base import Recognizer
 VOICE_ONLY, WITH_WORDS, WITH_STATES = range(3)
 WORD_SUMMARY_SIZE = 130
 
-_SPEECH_ODDS = 0.0
-_WORDLESS_SPEECH_ODDS = 5.0  # a recognizer that heard no word must be overruled clearly
-_WORDED_SPEECH_ODDS = -2.0
+_SPEECH_ODDS = 1.0
+_WORDLESS_SPEECH_ODDS = 3.0  # a recognizer that heard no word must be overruled clearly
+_WORDED_SPEECH_ODDS = -1.0
+# An afterthought can sound just like a new turn, so without words a short interval has the say.
+_LOWEST_WORDLESS_ODDS = -1.3
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class TrainedJudge:
         with_words = self._reads_words and all(texts)
         word_odds = float(self._read(self._reader.pair(*texts))[0, 1]) if with_words else 0.0
         (odds,) = self._restoration.run(None, {"pair": pair_cues(first, second, word_odds)[None]})
-        return float(odds[0, int(with_words)])
+        return float(odds[0, 1]) if with_words else max(float(odds[0, 0]), _LOWEST_WORDLESS_ODDS)
 
     def _read(self, ids: list[int]) -> NDArray[np.float32]:
         return self._words.run(None, {"ids": np.array(ids)})[0]

@@ -13,16 +13,18 @@ SHORTEST_WAIT_S = 0.2
 LONGEST_WAIT_S = 2.2  # at a typical pace; from Meena et al.
 SHORTEST_WINDOW_S = 1.0
 
-_SURE_ODDS = 2.0  # above this, hardly any more than the shortest wait
-_WAIT_PER_ODDS_S = 0.22
-_ODDS_PER_LOG_PATIENCE = 2.0
+_SURE_ODDS = 2.5  # above this, hardly any more than the shortest wait
+_WAIT_PER_ODDS_S = 0.35
+_ODDS_PER_LOG_PATIENCE = 1.5
 
-_TYPICAL_PAUSE_S = 0.45
+_TYPICAL_PAUSE_S = 0.4
+_PRIOR_PAUSES = 1.0
+_ODDS_PER_LOG_PAUSE_RATE = 0.8
 _TYPICAL_PAUSES_PER_TURN = 0.35
 _TYPICAL_TEMPO_S = 1.42  # where Komatani et al.'s regression gives their unadapted threshold
-_PACE_RANGE = (0.75, 3.0)
+_PACE_RANGE = (0.9, 3.0)
 
-_RESTORE_THRESHOLD_S = 1.1  # at a typical pace, a shorter interval speaks for one turn
+_RESTORE_THRESHOLD_S = 1.15  # at a typical pace, a shorter interval speaks for one turn
 _ODDS_PER_LOG_INTERVAL = 4.0
 _SURE_RESTORE_ODDS = 2.0
 
@@ -50,13 +52,13 @@ def pace(profile: Profile) -> float:
     """
     tempo_s = profile.switching_pause_s.estimate(_TYPICAL_TEMPO_S, prior_count=10)
     guess = _within(_PACE_RANGE, (0.88 * tempo_s - 0.43) / 0.82) ** 0.5
-    log_pause = profile.log_pause_s.estimate(math.log(_TYPICAL_PAUSE_S * guess), prior_count=1.5)
+    log_pause = profile.log_pause_s.estimate(math.log(_TYPICAL_PAUSE_S * guess), _PRIOR_PAUSES)
     return _within(_PACE_RANGE, math.exp(log_pause) / _TYPICAL_PAUSE_S)
 
 
 def wait_s(odds: float, profile: Profile, patience: float) -> float:
     pause_rate = profile.pauses_per_turn.estimate(_TYPICAL_PAUSES_PER_TURN, prior_count=8)
-    odds -= 0.5 * math.log(pause_rate / _TYPICAL_PAUSES_PER_TURN)
+    odds -= _ODDS_PER_LOG_PAUSE_RATE * math.log(pause_rate / _TYPICAL_PAUSES_PER_TURN)
     doubt = _SURE_ODDS + _ODDS_PER_LOG_PATIENCE * math.log(patience) - odds
     typical_s = SHORTEST_WAIT_S + _WAIT_PER_ODDS_S * _soft_ramp(doubt)
     longest_s = LONGEST_WAIT_S * math.sqrt(patience)

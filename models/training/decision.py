@@ -5,37 +5,33 @@ every pause gets odds from a member that has not heard its speaker. Those odds d
 expert counts, which also calibrates the result.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from models.training.experts import StateExpert, VoiceExpert, WordExpert
+from models.training.experts import StateExpert, VoiceExpert
 from models.training.fitting import draw_batches, fit
 from models.training.table import Table
 from models.training.voice import train_voice
 
 FOLDS = 4
-STEPS = 1000
+STEPS = 500
 
 # The columns of `Member.forward`, and those that count with each kind of evidence.
-VOICE, SPEECH, OPENING, WORDS, TEXT, STATES = range(6)
-_OPINIONS_BY_EVIDENCE = [[VOICE], [VOICE, WORDS, TEXT], [VOICE, WORDS, TEXT, STATES]]
+VOICE, SPEECH, OPENING, TEXT, STATES = range(5)
+_OPINIONS_BY_EVIDENCE = [[VOICE], [VOICE, TEXT], [VOICE, TEXT, STATES]]
 
 
 class Member(nn.Module):
-    def __init__(self, voice: VoiceExpert, words: WordExpert, states: StateExpert) -> None:
+    def __init__(self, voice: VoiceExpert, states: StateExpert) -> None:
         super().__init__()
-        self.voice, self.words, self.states = voice, words, states
+        self.voice, self.states = voice, states
 
     def forward(self, *inputs: Tensor) -> Tensor:
         frames, contours, context, states, ending, confidence, words = inputs
         opinions = [
             self.voice(frames, contours, context),
-            self.words(words, context),
             words[:, :1],
             self.states(states, ending, confidence, words, context),
         ]
@@ -72,46 +68,27 @@ def opinions_of(member: Member, table: Table, rough: bool = False) -> Tensor:
 
 def train_member(table: Table, seed: int) -> Member:
     torch.manual_seed(seed)
-    words, states = train_words(table), train_states(table)
+    states = train_states(table)
     with torch.no_grad():
         batches = torch.arange(len(table)).split(512)
-        teacher_odds = torch.cat([_state_odds(states, table, rows) for rows in batches])[:, 0]
-    return Member(train_voice(table, teacher_odds), words, states).eval()
-
-
-def train_words(table: Table) -> WordExpert:
-    expert = WordExpert()
-
-    def odds(rows: Tensor) -> Tensor:
-        rough = torch.rand(len(rows), 1) < 0.5
-        words = torch.where(rough, table.rough_words[rows], table.words[rows])
-        return expert(words, table.context[rows])
-
-    _fit_done(expert, odds, table, "word expert")
-    return expert
+        teacher_odds = torch.cat([_state_odds(states, table, rows) for rows in batches])
+    return Member(train_voice(table, teacher_odds), states).eval()
 
 
 def train_states(table: Table) -> StateExpert:
-    expert = StateExpert()
-    _fit_done(expert, partial(_state_odds, expert, table), table, "state expert")
+    expert, batches = StateExpert(), draw_batches(table.weight, STEPS, 192)
+
+    def loss() -> Tensor:
+        rows = next(batches)
+        return binary_cross_entropy_with_logits(_state_odds(expert, table, rows), table.done[rows])
+
+    fit(expert, loss, STEPS, "state expert", rate=2e-3, decay=0.3)
     return expert
 
 
 def _state_odds(expert: StateExpert, table: Table, rows: Tensor) -> Tensor:
     cues = table.states, table.ending, table.confidence, table.words, table.context
-    return expert(*(each[rows].float() for each in cues))
-
-
-def _fit_done(
-    expert: nn.Module, odds: Callable[[Tensor], Tensor], table: Table, title: str
-) -> None:
-    batches = draw_batches(table.weight, STEPS, 192)
-
-    def loss() -> Tensor:
-        rows = next(batches)
-        return binary_cross_entropy_with_logits(odds(rows)[:, 0], table.done[rows])
-
-    fit(expert, loss, STEPS, title, rate=2e-3, decay=0.3)
+    return expert(*(each[rows].float() for each in cues))[:, 0]
 
 
 def weigh(opinions: Tensor, rough_opinions: Tensor, table: Table) -> nn.Linear:

@@ -1,4 +1,4 @@
-"""Three networks, each of which judges a pause from what one kind of recognizer can give."""
+"""Two networks that judge a pause: one by ear, and one from Moonshine's hidden states."""
 
 import torch
 from torch import Tensor, nn
@@ -76,18 +76,6 @@ class VoiceExpert(nn.Module):
         stretches = [steps[..., -3:], steps[..., -6:-3], steps[..., -12:-6], steps]
         pooled = self.dropout(torch.cat([stretch.mean(2) for stretch in stretches], dim=1))
         return steps, self.summary(torch.cat([pooled, contours, context], dim=1))
-
-
-class WordExpert(nn.Module):
-    """Adapts the word network, which has only read, to where people really pause."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.dropout = nn.Dropout(0.3)
-        self.odds = perceptron(1 + word_model.SIZE + CONTEXT, 48, 1, dropout=0.2)
-
-    def forward(self, words: Tensor, context: Tensor) -> Tensor:
-        return self.odds(torch.cat([words[:, :1] / 3, self.dropout(words[:, 2:]), context], dim=1))
 
 
 class StateExpert(nn.Module):

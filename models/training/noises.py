@@ -79,7 +79,9 @@ def _bursts(length: int, rng: np.random.Generator) -> np.ndarray:
         size = int(RATE * np.exp(rng.uniform(-4.5, -0.5)))
         burst = rng.standard_normal(size) * np.exp(-np.linspace(0, rng.uniform(1, 6), size))
         peaks = (signal.iirpeak(hz, rng.uniform(1, 12), RATE) for hz in rng.uniform(100, 3800, 3))
-        _add_somewhere(track, unit_level(np.sum([signal.lfilter(*peak, burst) for peak in peaks], 0)), rng)
+        _add_somewhere(
+            track, unit_level(np.sum([signal.lfilter(*peak, burst) for peak in peaks], 0)), rng
+        )
     return track
 
 

@@ -48,8 +48,22 @@ def train(data: Path, more: list[Path], work: Path, out: Path, left_out: list[st
     for folder in more:
         pauses += takes(load_recordings(folder, gate_file), range(MORE_TAKES))
 
+    folder = work / _fingerprint([pause.recording for pause in pauses])
+    train_judge(pauses, tokens, words, folder, out, left_out)
+    if not left_out:
+        shutil.copy(gate_file, out)
+        (out / "vocabulary.txt").write_text("\n".join(tokens) + "\n")
+
+
+def train_judge(
+    pauses: list[Pause],
+    tokens: list[str],
+    words: word_model.WordNetwork,
+    work: Path,
+    out: Path,
+    left_out: list[str] | None,
+) -> None:
     reader = WordReader(Vocabulary(tokens), WordClasses())
-    work = work / _fingerprint([pause.recording for pause in pauses])
     table = _kept(work / "table.pt", Table.of, pauses, words, reader)
     if left_out:
         folds = {corpus: table.corpus == hashed(corpus) for corpus in left_out}
@@ -59,9 +73,6 @@ def train(data: Path, more: list[Path], work: Path, out: Path, left_out: list[st
     members = in_parallel(_member, jobs, "members")
     target = None if left_out else out
     assemble(list(zip(members, folds.values(), strict=True)), pauses, table, words, reader, target)
-    if target:
-        shutil.copy(gate_file, target)
-        (target / "vocabulary.txt").write_text("\n".join(tokens) + "\n")
 
 
 def _gate_and_words(

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edgeturn.decision.policy import SHORTEST_WAIT_S
+from edgeturn.decision.policy import SHORTEST_WAIT_S, probability
 from edgeturn.decision.words import WordReader, split_words
 from models.training.pauses import Pause
 from models.training.word_errors import garble
@@ -20,8 +20,8 @@ VOSK_LIKE_ERROR_RATE = 0.25
 # How much a corpus's holds and responds count. Nearly every pause in getgoing ends a turn, from
 # which a network would learn that telephone callers are always done.
 _WEIGHTS = {
-    "synthetic": (0.7, 0.7),
-    "getgoing": (2.5, 0.5),
+    "synthetic": (0.4, 0.7),
+    "getgoing": (1.8, 0.75),
     "speechocean": (1.0, 1.0),
     "an4": (2.0, 2.0),
 }
@@ -48,6 +48,7 @@ class Table:
     @classmethod
     def of(cls, pauses: list[Pause], network: WordNetwork, reader: WordReader) -> Self:
         texts = [pause.cues.transcript.text for pause in pauses]
+        words = read_all(network, [reader.one(text) for text in texts])
         return cls(
             frames=_stack([pause.cues.frames for pause in pauses]),
             contours=_stack([pause.cues.contours for pause in pauses]),
@@ -55,12 +56,12 @@ class Table:
             states=_stack([pause.states["states"] for pause in pauses]),
             ending=_stack([pause.states["ending"] for pause in pauses]).float(),
             confidence=torch.tensor([[pause.cues.transcript.confidence] for pause in pauses]),
-            words=read_all(network, [reader.one(text) for text in texts]),
+            words=words,
             rough_words=read_all(network, [reader.one(text) for text in roughened(texts)]),
             done=torch.tensor([float(pause.label == "respond") for pause in pauses]),
             speech=torch.tensor([float(pause.label != "noise") for pause in pauses]),
             opening=torch.tensor([_opening(pause) for pause in pauses]),
-            weight=torch.tensor([_weight(pause) for pause in pauses]),
+            weight=torch.tensor(list(map(_weight, pauses, words[:, 0].tolist()))),
             speaker=torch.tensor([hashed(pause.recording.speaker) for pause in pauses]),
             corpus=torch.tensor([hashed(pause.recording.corpus) for pause in pauses]),
         )
@@ -90,12 +91,15 @@ def _opening(pause: Pause) -> float:
     return 0.0 if pause.label == "sequel" else 1.0 if pause.is_opening else -1.0
 
 
-def _weight(pause: Pause) -> float:
+def _weight(pause: Pause, text_odds: float) -> float:
     if pause.label not in ("hold", "respond"):
         return 0.0
     hold, respond = _WEIGHTS.get(pause.recording.corpus, _OTHER_WEIGHTS)
     if pause.label == "respond":
         return respond
+    if pause.recording.corpus == "synthetic":
+        # It is cut at random, but people seldom hesitate where the request is already whole.
+        hold *= 1 - 0.8 * probability(text_odds + 1)
     return hold if pause.gap_s >= SHORTEST_WAIT_S else hold / 3
 
 
