@@ -21,11 +21,11 @@ BLOCK = BLOCK_FRAMES * HOP
 BLOCK_S = BLOCK / RATE
 HINDSIGHT = 8
 STATE_SIZE = 96
+STIRRING_ODDS = -2.0  # a sound that may yet be speech
 
 _WEBRTC_MODE = 0  # its most generous
 _CATCH_UP_BLOCKS = 12  # heard again on waking, as webrtcvad is late for soft onsets
 _AWAKE_BLOCKS = 12  # after the last sign of speech
-_WAKEFUL_ODDS = -1.0
 _MEMORY_BLOCKS = 150  # after a longer sleep the network starts afresh
 
 
@@ -71,7 +71,7 @@ class SpeechGate:
         elif self._block > self._awake_until:
             return []
         opinions = self._listen()
-        if max(opinions[-1].now, *opinions[-1].earlier) > _WAKEFUL_ODDS:
+        if max(opinions[-1].now, *opinions[-1].earlier) > STIRRING_ODDS:
             self._awake_until = self._block + _AWAKE_BLOCKS
         return opinions
 

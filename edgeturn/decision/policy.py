@@ -1,7 +1,7 @@
 """From the odds that a turn is over to deadlines that fit the user.
 
-Mid-turn pauses thin out about exponentially with their length. So the wait that best trades delay
-against cut-offs grows linearly as the log odds fall, between a floor and a ceiling.
+Long mid-turn pauses thin out about as a power of their length. So the wait that best trades delay
+against cut-offs grows exponentially as the log odds fall, between a floor and a ceiling.
 """
 
 import math
@@ -13,9 +13,9 @@ SHORTEST_WAIT_S = 0.2
 LONGEST_WAIT_S = 2.2  # at a typical pace; from Meena et al.
 SHORTEST_WINDOW_S = 1.0
 
-_SURE_ODDS = 2.5  # above this, hardly any more than the shortest wait
-_WAIT_PER_ODDS_S = 0.35
-_ODDS_PER_LOG_PATIENCE = 1.5
+_EVEN_ODDS_WAIT_S = 1.0
+_ODDS_PER_LOG_WAIT = 3.0
+_SURE_ODDS = 2.5  # a turn with lower odds stays restorable for longer
 
 _TYPICAL_PAUSE_S = 0.4
 _PRIOR_PAUSES = 1.0
@@ -59,10 +59,9 @@ def pace(profile: Profile) -> float:
 def wait_s(odds: float, profile: Profile, patience: float) -> float:
     pause_rate = profile.pauses_per_turn.estimate(_TYPICAL_PAUSES_PER_TURN, prior_count=8)
     odds -= _ODDS_PER_LOG_PAUSE_RATE * math.log(pause_rate / _TYPICAL_PAUSES_PER_TURN)
-    doubt = _SURE_ODDS + _ODDS_PER_LOG_PATIENCE * math.log(patience) - odds
-    typical_s = SHORTEST_WAIT_S + _WAIT_PER_ODDS_S * _soft_ramp(doubt)
-    longest_s = LONGEST_WAIT_S * math.sqrt(patience)
-    return max(min(typical_s, longest_s) * pace(profile), SHORTEST_WAIT_S)
+    fitting_s = _EVEN_ODDS_WAIT_S * math.exp(-max(odds, -50) / _ODDS_PER_LOG_WAIT) * patience
+    typical_s = _within((SHORTEST_WAIT_S, LONGEST_WAIT_S * math.sqrt(patience)), fitting_s)
+    return max(typical_s * pace(profile), SHORTEST_WAIT_S)
 
 
 def window_s(odds: float, profile: Profile) -> float:
@@ -75,10 +74,6 @@ def should_restore(odds: float, interval_s: float, profile: Profile, whole: bool
     threshold_s = _RESTORE_THRESHOLD_S * max(pace(profile), 1.0)
     odds += _ODDS_PER_LOG_INTERVAL * math.log(threshold_s / max(interval_s, SHORTEST_WAIT_S))
     return odds > (0.0 if whole else _SURE_RESTORE_ODDS)
-
-
-def _soft_ramp(x: float, sharpness: float = 2.0) -> float:
-    return max(x, 0.0) + math.log1p(math.exp(-sharpness * abs(x))) / sharpness
 
 
 def _within(limits: tuple[float, float], value: float) -> float:

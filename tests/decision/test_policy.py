@@ -22,7 +22,7 @@ def test_the_wait_falls_smoothly_from_the_longest_hold_to_almost_nothing():
     waits_s = [policy.wait_s(odds, NEW, patience=1) for odds in ODDS]
     assert waits_s[0] == pytest.approx(policy.LONGEST_WAIT_S, abs=0.01)
     assert waits_s[-1] == pytest.approx(policy.SHORTEST_WAIT_S, abs=0.01)
-    assert all(0 <= longer - shorter < 0.08 for longer, shorter in pairwise(waits_s))
+    assert all(0 <= longer - shorter < 0.1 for longer, shorter in pairwise(waits_s))
 
 
 @pytest.mark.parametrize("odds", [-8, -2, 0, 2])
