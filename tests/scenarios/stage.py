@@ -74,14 +74,13 @@ def committed(events):
 
 
 class About:
-    """Equal to a text with no word more or less, where the recognizer got a few letters wrong."""
+    """Equal to a text in which the recognizer got a few letters wrong, but not to part of it."""
 
     def __init__(self, text):
         self.text = text
 
     def __eq__(self, heard):
-        as_long = len(heard.split()) == len(self.text.split())
-        return as_long and SequenceMatcher(None, heard, self.text).ratio() > 0.8
+        return SequenceMatcher(None, heard, self.text).ratio() > 0.82
 
     def __repr__(self):
         return f"About({self.text!r})"

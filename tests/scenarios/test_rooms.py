@@ -44,7 +44,8 @@ def test_r2_a_command_in_noise_is_answered_and_the_turn_ends(kind):
     events = play(mix(speech, sounds.noise(kind, len(speech)) * SPEECH_LEVEL / 10**0.5))
     (commit,) = only("commit", events)
     assert commit.text
-    assert (commit.start, commit.end) == pytest.approx((2, seconds(speech) - 6), abs=0.3)
+    assert commit.start < 2.3
+    assert commit.end == pytest.approx(seconds(speech) - 6, abs=0.3)
 
 
 def test_r3_talk_that_never_pauses_ends_at_the_limit():

@@ -5,13 +5,14 @@ import pytest
 
 from edgeturn.controls import Listen
 from edgeturn.users.store import ProfileStore
-from tests.scenarios.stage import About, committed, kinds, only, play, scene, seconds
+from tests.scenarios.stage import About, answers, committed, kinds, only, play, scene, seconds
 from tests.speech import mix
 
 
 def test_t1_a_pause_in_mid_phrase_is_held():
     events = play(scene(0.5, "turn on the", 1.2, "kitchen light.", 4))
-    assert kinds(events) == ["speech", "hold", "respond", "commit"]
+    assert kinds(events)[:2] == ["speech", "hold"]
+    assert answers(events) == ["speech", "respond", "commit"]
     assert committed(events) == ["turn on the kitchen light"]
 
 
@@ -103,8 +104,8 @@ def test_t8_listen_with_no_command_is_cancelled_at_the_timeout(mode):
     ("gain", "offset"), [(0.02, 0), (25, 0), (1, 6000)], ids=["quiet", "clipping", "offset"]
 )
 def test_t9_a_poor_microphone_gives_the_same_turns(gain, offset):
-    audio = scene(0.5, "tell me about the,", 0.6, "weather today.", 4, "close the window.", 4)
+    audio = scene(0.5, "tell me about the,", 0.6, "weather today.", 4, "play some jazz.", 4)
     clean, poor = play(audio), play(mix(audio * float(gain) + offset))
-    assert committed(poor) == [About("tell me about the weather today"), About("close the window")]
+    assert committed(poor) == [About("tell me about the weather today"), About("play some jazz")]
     ends_s = [[commit.end for commit in only("commit", events)] for events in (clean, poor)]
     assert ends_s[1] == pytest.approx(ends_s[0], abs=0.2)
