@@ -21,6 +21,7 @@ BLOCK = BLOCK_FRAMES * HOP
 BLOCK_S = BLOCK / RATE
 HINDSIGHT = 8
 STATE_SIZE = 96
+SPEECH_ODDS = -1.0  # under even odds, since a missed syllable costs more than a late end
 STIRRING_ODDS = -2.0  # a sound that may yet be speech
 
 _WEBRTC_MODE = 0  # its most generous
@@ -40,7 +41,7 @@ class Opinion:
 
     @property
     def heard_speech(self) -> bool:
-        return max(self.earlier) > 0
+        return max(self.earlier) > SPEECH_ODDS
 
     @property
     def earlier_s(self) -> float:

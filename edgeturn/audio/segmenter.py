@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from edgeturn.audio import FRAME_S
-from edgeturn.audio.gate import STIRRING_ODDS, Opinion
+from edgeturn.audio.gate import SPEECH_ODDS, STIRRING_ODDS, Opinion
 
 # A pause is judged this early, so that the work is done by the first deadline, at 200 ms.
 LOOK_S = 0.16
 
 _LONGEST_GAP_S = 0.3  # even if the quick opinion keeps hearing something
-_SPEECH_ODDS = -1.0  # under even odds, since a missed syllable costs more than a late end
 _PROOF = 12.0  # summed log odds that make a sound speech
 _PROOF_PER_FRAME = 3.0
 
@@ -38,7 +37,7 @@ class Segmenter:
             if not activity.speaking:
                 self._weigh_onset(odds, frame_s)
             frame_s += FRAME_S
-            if activity.speaking and odds > _SPEECH_ODDS:
+            if activity.speaking and odds > SPEECH_ODDS:
                 activity.end_s = frame_s
         activity.stirring = opinion.now > STIRRING_ODDS or self._onset_s is not None
         gap_s = opinion.now_s - activity.end_s + FRAME_S / 2
@@ -47,7 +46,7 @@ class Segmenter:
         return activity
 
     def _weigh_onset(self, odds: float, frame_s: float) -> None:
-        self._proof = max(self._proof + min(odds - _SPEECH_ODDS, _PROOF_PER_FRAME), 0.0)
+        self._proof = max(self._proof + min(odds - SPEECH_ODDS, _PROOF_PER_FRAME), 0.0)
         if not self._proof:
             self._onset_s = None
         elif self._onset_s is None:

@@ -29,12 +29,14 @@ _AUDITION_S, _AUDITION_WITH_WORDS_S = 0.4, 0.8
 _PROMPT_ECHO_S = 0.2  # a sound that starts with the reply is the reply
 _SURE_CONFIDENCE = 0.7
 _ABOVE_ECHO_DB = 5.0
-_STILL_ABOVE_ECHO_DB = 2.0
+_SOFTER_DB = 3.0
 _USER_RANGE_DB = 7.0
 _USER_RANGE_LOG_F0 = 0.3
 _ENVELOPE_BLOCKS = 11  # about 100 ms on either side of what the gate sees in hindsight
 _LEARNING_LAG_BLOCKS = 25  # lest the user's soft first syllable be learned as echo
+_GOING_ON_S = 0.5  # having talked over the echo, the user's softer syllables count for this long
 _MARGIN_S = 0.05
+_TRAILING_MARGIN_S = 0.15  # a last syllable fades under the echo before it ends
 _SILENCE = -10.0
 
 
@@ -53,7 +55,7 @@ class EchoGuard:
         self._levels_db: deque[float] = deque(maxlen=_LEARNING_LAG_BLOCKS)
         self._last_sound_s = reply.start_s
         self._last_echo_s = -math.inf
-        self._talked_over = False
+        self._talked_over_s: float | None = None
 
     @property
     def undecided(self) -> bool:
@@ -61,8 +63,11 @@ class EchoGuard:
 
     def margins(self, start_s: float, end_s: float) -> Span:
         """How far before and after an IPU its audio is worth taking."""
-        if self._talked_over and start_s < self._end_s():
-            return start_s - _MARGIN_S, end_s + _MARGIN_S if end_s < self._end_s() else math.inf
+        if self._talked_over_s and start_s < self._end_s():
+            return (
+                start_s - _MARGIN_S,
+                end_s + _TRAILING_MARGIN_S if end_s < self._end_s() else math.inf,
+            )
         return min(self._last_echo_s, start_s), math.inf
 
     def screen(self, opinion: Opinion, user_speaking: bool) -> list[Opinion]:
@@ -70,12 +75,12 @@ class EchoGuard:
         if self._audition:
             self._audition.append(opinion)
             return self._conclude_audition() if self._heard_enough() else []
-        if opinion.earlier_s >= self._end_s() or (user_speaking and not self._talked_over):
+        if opinion.earlier_s >= self._end_s() or (user_speaking and not self._talked_over_s):
             return [opinion]
         if self._echo_db is None and self._reply.stale and self.user:
             self._echo_db = self.user.peak_db - 2 * _USER_RANGE_DB  # the user is likely to go on
         if self._echo_db is not None:
-            return [self._by_level(opinion, self._echo_db, user_speaking)]
+            return [self._by_level(opinion, self._echo_db)]
         if opinion.heard_speech:
             self._audition.append(opinion)
             return []
@@ -114,7 +119,7 @@ class EchoGuard:
             if not over_an_echo:
                 return heard
         self._echo_db = echo_db
-        return [self._by_level(opinion, echo_db, user_speaking=False) for opinion in heard]
+        return [self._by_level(opinion, echo_db) for opinion in heard]
 
     def _compare_words(self, audio: Samples) -> tuple[float, float]:
         """The share of its words that are the reply's, and the recognizer's confidence."""
@@ -146,17 +151,18 @@ class EchoGuard:
             echo_db + _ABOVE_ECHO_DB, min(halfway_db, self.user.peak_db - _USER_RANGE_DB + 1)
         )
 
-    def _by_level(self, opinion: Opinion, echo_db: float, user_speaking: bool) -> Opinion:
+    def _by_level(self, opinion: Opinion, echo_db: float) -> Opinion:
         levels_db = self._levels_db
         levels_db.append(opinion.level_db)
         if opinion.heard_speech:
             self._last_sound_s = opinion.now_s
         envelope_db = max(list(levels_db)[-_ENVELOPE_BLOCKS:])
-        bar_db = echo_db + _STILL_ABOVE_ECHO_DB if user_speaking else self._bar_db(echo_db)
+        going_on = opinion.now_s - (self._talked_over_s or -math.inf) < _GOING_ON_S
+        bar_db = self._bar_db(echo_db) - _SOFTER_DB * going_on
         if envelope_db > bar_db:
-            self._talked_over = True
+            self._talked_over_s = opinion.now_s
             return opinion
-        if len(levels_db) == levels_db.maxlen and max(levels_db) <= bar_db and not user_speaking:
+        if len(levels_db) == levels_db.maxlen and max(levels_db) <= bar_db and not going_on:
             self._echo_db = max(echo_db, levels_db[0])
         if opinion.heard_speech:
             self._last_echo_s = opinion.earlier_s + BLOCK_S

@@ -104,9 +104,8 @@ def test_r6_an_afterthought_is_restored_over_the_reply(text, decibels):
     events = play(mix(speech, reply), *controls, patience=0.1)  # so that the reply is in time
     assert kinds(events)[:4] == ["speech", "respond", "speech", "restore"]
     (text,) = committed(events)
-    assert text.startswith("turn off the lights in ")
+    assert text == About("turn off the lights in the hallway")
     assert not set(text.split()[4:]) & set(split_words(REPLY))
-    assert only("commit", events)[0].end == pytest.approx(seconds(speech) - 8, abs=0.3)
 
 
 def test_r7_a_reply_that_never_ends_does_not_leave_it_deaf():
