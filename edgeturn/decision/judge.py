@@ -21,7 +21,7 @@ _SPEECH_ODDS = 1.0
 _WORDLESS_SPEECH_ODDS = 3.0  # a recognizer that heard no word must be overruled clearly
 _WORDED_SPEECH_ODDS = -1.0
 # An afterthought can sound just like a new turn, so without words a short interval has the say.
-_LOWEST_WORDLESS_ODDS = -1.3
+_LOWEST_WORDLESS_ODDS = -0.8
 
 
 @dataclass(frozen=True)

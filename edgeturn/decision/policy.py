@@ -24,7 +24,7 @@ _TYPICAL_PAUSES_PER_TURN = 0.35
 _TYPICAL_TEMPO_S = 1.42  # where Komatani et al.'s regression gives their unadapted threshold
 _PACE_RANGE = (0.9, 3.0)
 
-_RESTORE_THRESHOLD_S = 1.15  # at a typical pace, a shorter interval speaks for one turn
+_RESTORE_THRESHOLD_S = 1.0  # at a typical pace, a shorter interval speaks for one turn
 _ODDS_PER_LOG_INTERVAL = 4.0
 _SURE_RESTORE_ODDS = 2.0
 
