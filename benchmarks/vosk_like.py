@@ -49,4 +49,6 @@ class _SpoiledStream:
 
 @cache
 def _common_words() -> list[str]:
-    return [word for word in shipped("vocabulary.txt").decode().split() if word.isalpha()][:1000]
+    return [
+        word for word in shipped("vocabulary.txt").read_text("utf-8").split() if word.isalpha()
+    ][:1000]

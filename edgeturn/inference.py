@@ -18,9 +18,9 @@ def session_options() -> onnxruntime.SessionOptions:
     return options
 
 
-def shipped(name: str) -> bytes:
+def shipped(name: str) -> Path:
     """A file from `models/weights`, which is installed inside the package."""
-    return (resources.files("edgeturn.weights") / name).read_bytes()
+    return Path(str(resources.files("edgeturn.weights") / name))
 
 
 def open_session(

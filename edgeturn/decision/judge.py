@@ -47,7 +47,7 @@ class TrainedJudge:
         self._reads_words = recognizer.english
         if recognizer.english:
             self._words = open_session(shipped("words.onnx"))
-            vocabulary = Vocabulary(shipped("vocabulary.txt").decode().split())
+            vocabulary = Vocabulary(shipped("vocabulary.txt").read_text("utf-8").split())
             self._reader = WordReader(vocabulary, WordClasses(own_words))
 
     def judge(self, cues: Cues) -> Judgement:

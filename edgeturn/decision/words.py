@@ -38,7 +38,7 @@ class WordClasses:
     """Replaces each known phrase with its class, so that "guest room" becomes "<room>"."""
 
     def __init__(self, own: Mapping[str, Iterable[str]] | None = None) -> None:
-        known = _BUILT_IN_CLASSES | tomllib.loads(shipped("word-classes.toml").decode())
+        known = _BUILT_IN_CLASSES | tomllib.loads(shipped("word-classes.toml").read_text("utf-8"))
         self._classes = {
             tuple(split_words(phrase)): f"<{name}>"
             for source in (known, own or {})

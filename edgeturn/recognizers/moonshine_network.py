@@ -99,7 +99,7 @@ def _open(graph: str, folder: Path) -> Session:
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", str(folder)
     )
-    return open_session(shipped(graph), options)
+    return open_session(shipped(graph).read_bytes(), options)
 
 
 def _damaged(folder: Path) -> EdgeturnError:

@@ -45,7 +45,7 @@ def _spelling(token: str) -> bytes:
 
 
 def _tensors(published: Path, token_count: int) -> Iterator[tuple[str, np.ndarray]]:
-    for line in shipped(INDEX).decode().splitlines():
+    for line in shipped(INDEX).read_text("utf-8").splitlines():
         name, file, offset, *sizes = line.split()
         shape = tuple(map(int, sizes))
         tensor = np.asarray(np.memmap(published / file, "<f4", "r", int(offset), shape))

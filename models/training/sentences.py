@@ -9,7 +9,7 @@ from pathlib import Path
 from edgeturn.inference import shipped
 
 GRAMMAR = tomllib.loads(Path(__file__).with_name("grammar.toml").read_text())
-SLOTS = GRAMMAR["slots"] | tomllib.loads(shipped("word-classes.toml").decode())
+SLOTS = GRAMMAR["slots"] | tomllib.loads(shipped("word-classes.toml").read_text("utf-8"))
 DIGITS = ["zero", "oh", *SLOTS["digit"]]
 NUMBER_GROUPS = [(3, 3, 4)] * 6 + [(3, 4), (5, 3, 3), (4, 3, 4), (5, 5), (2,) * 5, (4,) * 4, (4,)]
 
