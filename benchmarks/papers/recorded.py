@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +14,7 @@ from benchmarks.papers.decisions import Decision, balanced
 from edgeturn.audio import FRAME_S, RATE, Frames, Samples
 from edgeturn.audio.files import read_audio
 from edgeturn.audio.frontend import F0, Frontend
-from edgeturn.decision.prosody import Voice, contour_cues, measure_voice, normalised
+from edgeturn.decision.prosody import contour_cues, measure_voice, normalised
 from edgeturn.decision.words import split_words
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.recognizers import load_recognizer
@@ -61,7 +60,7 @@ def decisions_in(recordings: Sequence[Recording], recognizer: CachedRecognizer) 
         frames = Frontend(spectrum=False).process(samples)
         profile = profiles[turn.speaker]
         decisions += [_decide(turn, n, samples, frames, profile, recognizer) for n in chosen[turn]]
-        profiles[turn.speaker] = _with_voice(profile, measure_voice(frames))
+        profiles[turn.speaker] = measure_voice(frames).added_to(profile)
     return decisions
 
 
@@ -112,13 +111,4 @@ def _decide(
         confidence=confidence,
         f0_range=float(np.ptp(np.log(f0))) if len(f0) else 0.0,
         peak_db=voice.peak_db,
-    )
-
-
-def _with_voice(profile: Profile, voice: Voice) -> Profile:
-    pitch, loudness = voice.log_f0, voice.intensity_db
-    return replace(
-        profile,
-        log_f0=profile.log_f0.plus(pitch.mean, pitch.variance) if pitch else profile.log_f0,
-        intensity_db=profile.intensity_db.plus(loudness.mean, loudness.variance),
     )

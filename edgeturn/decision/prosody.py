@@ -1,6 +1,6 @@
 """Pitch and loudness, relative to what is normal for the speaker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,14 @@ class Voice:
     log_f0: Spread | None
     intensity_db: Spread
     peak_db: float
+
+    def added_to(self, profile: Profile) -> Profile:
+        pitch, loudness = self.log_f0, self.intensity_db
+        return replace(
+            profile,
+            log_f0=profile.log_f0.plus(pitch.mean, pitch.variance) if pitch else profile.log_f0,
+            intensity_db=profile.intensity_db.plus(loudness.mean, loudness.variance),
+        )
 
 
 def measure_voice(frames: Frames) -> Voice:

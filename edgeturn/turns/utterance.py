@@ -95,14 +95,10 @@ class Utterance:
         profile = profile.with_pauses(pauses_s)
         if reply:
             profile = profile.with_switching_pause(reply.answered_at(self.start_s))
-        voice = measure_voice(self._recent_frames())
-        pitch, loudness = voice.log_f0, voice.intensity_db
         return replace(
-            profile,
+            measure_voice(self._recent_frames()).added_to(profile),
             turns=profile.turns + 1,
             pauses_per_turn=profile.pauses_per_turn.plus(min(len(pauses_s), 3)),
-            log_f0=profile.log_f0.plus(pitch.mean, pitch.variance) if pitch else profile.log_f0,
-            intensity_db=profile.intensity_db.plus(loudness.mean, loudness.variance),
         )
 
     def _take(self, samples: Samples) -> None:

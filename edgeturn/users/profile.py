@@ -39,10 +39,6 @@ class Profile:
     log_f0: Running = Running()
     intensity_db: Running = Running()
 
-    @property
-    def typical_pause_s(self) -> float | None:
-        return math.exp(self.log_pause_s.mean) if self.log_pause_s.count else None
-
     def with_pauses(self, pauses_s: Iterable[float]) -> Self:
         log_pause_s = self.log_pause_s
         for pause_s in pauses_s:
