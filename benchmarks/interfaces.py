@@ -29,8 +29,8 @@ from edgeturn.evaluation.scores import TAIL_S
 from edgeturn.users.folder import RecordFolder
 from edgeturn.users.profile import Profile
 from edgeturn.users.record import Record, key_of
-from tests.rig import Rig
-from tests.speech import recording
+from examples.rig import Rig
+from examples.rig.speech import recording
 
 USER = "user-0"
 

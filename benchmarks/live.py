@@ -31,9 +31,9 @@ from benchmarks.workload import CORES, Script, Workload, memory_mb, vosk_model
 from edgeturn.audio import RATE
 from edgeturn.controls import parse_object
 from edgeturn.service.resampler import LAG
-from tests.rig import FakeMicrophone, Rig, ServiceProcess, Subscriber, wait_until
-from tests.rig.waiting import TIMEOUT_S
-from tests.speech import recording
+from examples.rig import FakeMicrophone, Rig, ServiceProcess, Subscriber, wait_until
+from examples.rig.speech import recording
+from examples.rig.waiting import TIMEOUT_S
 
 LEAD_S = 8.0  # of a quiet room, before the script
 _IDLE_S = (3.0, 7.5)

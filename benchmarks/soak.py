@@ -32,7 +32,7 @@ from edgeturn.evaluation.scores import TAIL_S
 from edgeturn.events import Commit, Event
 from edgeturn.turns.engine import Engine
 from edgeturn.users.store import ProfileStore
-from tests.speech import recording
+from examples.rig.speech import recording
 
 USERS = ("ada", "ben", "cleo", "dev", "eva")
 WRAP = 2**32

@@ -18,7 +18,8 @@ ADDED_ERRORS = 0.25
 
 class VoskLike:
     name = "vosk"
-    english = True
+    gives_text = True
+    language: str | None = "en"
 
     def __init__(self, moonshine: Recognizer) -> None:
         self._moonshine = moonshine

@@ -18,7 +18,7 @@ from edgeturn.audio.gate import BLOCK
 from edgeturn.audio.segmenter import Span
 from edgeturn.evaluation.recordings import Recording, load_manifest
 from edgeturn.evaluation.scores import TAIL_S
-from tests.speech import recording
+from examples.rig.speech import recording
 
 CORES = sorted(os.sched_getaffinity(0))
 

@@ -21,7 +21,7 @@ from wyoming.client import AsyncClient
 from benchmarks.markdown import against, table
 from benchmarks.workload import Workload, memory_mb
 from edgeturn.audio import RATE, Samples
-from tests.rig import ServiceProcess
+from examples.rig import ServiceProcess
 
 CHUNK = RATE // 100
 TAIL_S = 10.0  # of room tone, so that the server has to end each turn itself

@@ -18,7 +18,7 @@ MAX_FILE_BYTES = 1 << 20
 Name = Annotated[
     str, Rule(re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch, "1 to 64 of A-Z a-z 0-9 _ -")
 ]
-RecognizerName = Literal["auto", "vosk", "moonshine", "none"]
+RecognizerName = Literal["auto", "vosk", "moonshine", "moonshine_base", "none"]
 _MQTT_NEEDS = {
     "password_file": "username",
     "ca_file": "tls",
@@ -51,6 +51,14 @@ class RecognizerSettings:
     models_dir: Path | None = None
     vosk_model: str | None = None
     language: str | None = None
+
+
+@dataclass(frozen=True)
+class TranscriberSettings:
+    uri: str | None = None
+    model: str | None = None
+    key_file: Path | None = None
+    timeout_s: Annotated[float, between(0.1, 60)] = 3.0
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,8 @@ class Config:
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     fleet: FleetSettings = FleetSettings()
+    transcriber: TranscriberSettings = TranscriberSettings()
+    sentences: tuple[Path, ...] = ()
 
 
 def load_config(path: Path | str) -> Config:
@@ -130,4 +140,6 @@ def _anchored(value: Any, folder: Path) -> Any:
     """With each relative path taken from `folder`."""
     if is_dataclass(value) and not isinstance(value, type):
         return replace(value, **{key: _anchored(item, folder) for key, item in vars(value).items()})
+    if isinstance(value, tuple):
+        return tuple(_anchored(item, folder) for item in value)
     return folder / value if isinstance(value, Path) else value

@@ -9,6 +9,14 @@ CancelReason = Literal["noise", "timeout", "end", "aborted", "unrequested"] | In
 
 
 @dataclass(frozen=True)
+class Match:
+    """The known sentence that a turn surely is."""
+
+    intent: str
+    slots: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Event:
     event_type: ClassVar[str]
     turn: int

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edgeturn.cli.printer import print_event
-from tests.rig import Rig, ServiceProcess, Subscriber, wait_until
-from tests.speech import recording
+from examples.rig import Rig, ServiceProcess, Subscriber, wait_until
+from examples.rig.speech import recording
 
 # Words, and pauses in seconds. The first pause is a hesitation; the second follows what sounds
 # like a whole request, but an afterthought comes.

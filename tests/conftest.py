@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.rig import Rig
+from examples.rig import Rig
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ class CachedRecognizer:
             stream = self._recognizer.stream()
             stream.feed(samples)
             transcript = stream.finish()
-            self._heard[key] = transcript.text, transcript.confidence
+            self._heard[key] = transcript.text, transcript.score
         text, confidence = self._heard[key]
         return text, confidence
 

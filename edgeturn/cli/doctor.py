@@ -5,16 +5,19 @@ import logging
 from collections.abc import Iterator
 from typing import Annotated
 
-from edgeturn.cli.options import add_options, config_from
+from edgeturn.cli.options import RECOGNITION, add_options, config_from
 from edgeturn.config import Config
+from edgeturn.doctor.broker import check_service, look_at_broker
+from edgeturn.doctor.finding import Finding
+from edgeturn.doctor.microphone import check_microphone
+from edgeturn.doctor.recognizers import check_recognizers
+from edgeturn.doctor.state import check_state_folder
 from edgeturn.errors import EdgeturnError
 from edgeturn.schema import between, convert
-from edgeturn.service import checks
-from edgeturn.service.checks import Finding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_options(parser, "device", "broker", "name", "state-dir", "recognizer")
+    add_options(parser, "device", "broker", "name", "state-dir", *RECOGNITION)
     parser.add_argument("--seconds", type=float, default=3, help="how long to listen (default: 3)")
 
 
@@ -33,14 +36,14 @@ def main(args: argparse.Namespace) -> int:
 def _findings(config: Config, seconds: float) -> Iterator[Finding]:
     service_online = False
     try:
-        sighting = checks.look_at_broker(config)
+        sighting = look_at_broker(config)
     except EdgeturnError as error:
         remedy = "start one (apt install mosquitto), or check --broker and the [mqtt] settings"
         yield Finding("FAIL", "broker", str(error), remedy)
     else:
         service_online = sighting.online
         yield Finding("ok", "broker", config.mqtt.broker)
-        yield from checks.check_service(config.name, sighting)
-    yield from checks.check_microphone(config.microphone, seconds, service_online)
-    yield from checks.check_recognizers(config)
-    yield checks.check_state_folder(config.state_dir)
+        yield from check_service(config.name, sighting)
+    yield from check_microphone(config.microphone, seconds, service_online)
+    yield from check_recognizers(config)
+    yield check_state_folder(config.state_dir)

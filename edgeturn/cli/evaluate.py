@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from edgeturn.cli.options import add_options, config_from
+from edgeturn.cli.options import RECOGNITION, add_options, config_from
 from edgeturn.cli.plot import add_plot_option, check_plot
 from edgeturn.evaluation.recordings import load_recordings
 from edgeturn.evaluation.report import chart_limits, report, suggest
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "path", type=Path, metavar="FOLDER", help="recordings of one turn each, or a manifest"
     )
     add_plot_option(parser, "draw the curve")
-    add_options(parser, "recognizer", "patience")
+    add_options(parser, *RECOGNITION, "patience")
 
 
 def main(args: argparse.Namespace) -> None:

@@ -14,6 +14,18 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "recognizer.name",
         {"choices": get_args(RecognizerName), "type": str.lower, "help": "default: auto"},
     ),
+    "transcriber": (
+        "transcriber.uri",
+        {"metavar": "URI", "help": "your own recognizer: tcp://HOST:PORT or http(s)://…/v1"},
+    ),
+    "sentences": (
+        "sentences",
+        {
+            "action": "append",
+            "metavar": "FILE",
+            "help": "what users are expected to say: YAML, .txt or home-assistant; repeatable",
+        },
+    ),
     "patience": (
         "turns.patience",
         {"type": float, "help": "above 1 cuts off less, below 1 answers sooner (default: 1)"},
@@ -31,6 +43,8 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         {"action": "store_true", "default": None, "help": "announce it to Home Assistant"},
     ),
 }
+
+RECOGNITION = ("recognizer", "transcriber", "sentences")
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:

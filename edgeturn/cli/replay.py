@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
-from edgeturn.cli.options import add_options, config_from
+from edgeturn.cli.options import RECOGNITION, add_options, config_from
 from edgeturn.cli.plot import add_plot_option, check_plot
 from edgeturn.cli.printer import print_event
 from edgeturn.controls import Control, load_controls, parse_user
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--controls", type=Path, metavar="F", help="commands as JSON lines, each with its t"
     )
     add_plot_option(parser, "draw why each decision fell, for one file")
-    add_options(parser, "recognizer", "patience", "state-dir")
+    add_options(parser, *RECOGNITION, "patience", "state-dir")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from edgeturn.cli.options import add_options, config_from
+from edgeturn.cli.options import RECOGNITION, add_options, config_from
 from edgeturn.errors import EdgeturnError
 from edgeturn.schema import between, convert
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="close a connection that sends nothing for this long (default: 30)",
     )
-    add_options(parser, "recognizer", "patience", "state-dir")
+    add_options(parser, *RECOGNITION, "patience", "state-dir")
 
 
 def main(args: argparse.Namespace) -> None:

@@ -43,9 +43,9 @@ class TrainedJudge:
     def __init__(self, recognizer: Recognizer, own_words: Mapping[str, Iterable[str]]) -> None:
         self._decision = open_session(shipped("decision.onnx"))
         self._restoration = open_session(shipped("restoration.onnx"))
-        self._expects_text = recognizer.name != "none"
-        self._reads_words = recognizer.english
-        if recognizer.english:
+        self._expects_text = recognizer.gives_text
+        self._reads_words = recognizer.language == "en"
+        if self._reads_words:
             self._words = open_session(shipped("words.onnx"))
             vocabulary = Vocabulary(shipped("vocabulary.txt").read_text("utf-8").split())
             self._reader = WordReader(vocabulary, WordClasses(own_words))
@@ -57,7 +57,7 @@ class TrainedJudge:
             words = self._read(self._reader.one(text))
             evidence = WITH_STATES if states else WITH_WORDS
         inputs = {"frames": cues.frames, "contours": cues.contours, "context": cues.context}
-        inputs["confidence"] = np.array([cues.transcript.confidence], np.float32)
+        inputs["confidence"] = np.array([cues.transcript.score], np.float32)
         batch = {name: value[None] for name, value in (inputs | state_cues(states)).items()}
         done, speech, opening = self._decision.run(None, batch | {"words": words})
         noise = speech.item() < self._odds_needed_for_speech(text)

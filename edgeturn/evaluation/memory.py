@@ -50,7 +50,8 @@ class _Judge:
 
 class _Recognizer:
     def __init__(self, recognizer: Recognizer) -> None:
-        self.name, self.english = recognizer.name, recognizer.english
+        self.name, self.language = recognizer.name, recognizer.language
+        self.gives_text = recognizer.gives_text
         self._recognizer = recognizer
         self._answers: dict[bytes, Transcript] = {}
 

@@ -113,7 +113,7 @@ class Server:
 
 
 def _describe(recognizer: Recognizer, language: str | None) -> Info:
-    if not (language := "en" if recognizer.english else language):
+    if not (language := recognizer.language or language):
         raise EdgeturnError("set recognizer.language, since clients choose a server by it")
     credit = CREDITS[recognizer.name]
     model = AsrModel(

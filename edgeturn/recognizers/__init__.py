@@ -52,7 +52,7 @@ def _load_vosk(models_dir: Path | None, model: str | None, language: str | None)
         _require_english(language, models_dir)
     folder = store.find_vosk_model(model or store.DEFAULT_VOSK_MODEL, models_dir)
     language = language or _named_language(folder.name)
-    return Vosk(folder, english=language == "en" if language else None)
+    return Vosk(folder, language)
 
 
 def _require_english(language: str | None, models_dir: Path | None) -> None:

@@ -1,12 +1,14 @@
 """What the engine asks of a speech recognizer."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeturn.audio import Samples
+from edgeturn.events import Match
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,23 @@ class States:
     ending: NDArray[np.float32]  # log probabilities there of: the end . ? ! , and any other token
 
 
+class Completeness(Enum):
+    """How a text stands to the known sentences."""
+
+    UNKNOWN = auto()  # it is none of them, nor the start of one
+    PARTIAL = auto()  # only the start of one
+    EXTENSIBLE = auto()  # a whole one, and also the start of another
+    FINAL = auto()  # a whole one that cannot go on
+
+
 @dataclass(frozen=True)
 class Transcript:
     text: str = ""
-    confidence: float = 0.0
+    score: float = 0.0  # the recognizer's own opinion of its words, from 0 to 1, uncalibrated
     states: States | None = None
+    confidence: float | None = None  # the calibrated probability that `text` is right
+    match: Match | None = None
+    completeness: Completeness = Completeness.UNKNOWN
 
 
 class Stream(Protocol):
@@ -44,6 +58,7 @@ class Recognizer(Protocol):
     """A loaded model, which any number of streams on any threads may share."""
 
     name: str
-    english: bool
+    gives_text: bool
+    language: str | None  # such as "en"; None if that is not known
 
     def stream(self) -> Stream: ...

@@ -26,7 +26,8 @@ _MOMENT = RATE // 10
 
 class Moonshine:
     name = "moonshine"
-    english = True
+    gives_text = True
+    language: str | None = "en"
 
     def __init__(self, folder: Path) -> None:
         self._network = Network(folder)

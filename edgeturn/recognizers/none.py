@@ -8,7 +8,8 @@ class NoRecognizer:
     """Having no state, it is its own stream."""
 
     name = "none"
-    english = False
+    gives_text = False
+    language: str | None = None
 
     def stream(self) -> "NoRecognizer":
         return self

@@ -28,12 +28,13 @@ _ENGLISH_WORDS = ("the", "would", "which", "through", "yesterday", "kitchen", "b
 
 class Vosk:
     name = "vosk"
+    gives_text = True
 
-    def __init__(self, folder: Path, english: bool | None = None) -> None:
+    def __init__(self, folder: Path, language: str | None = None) -> None:
         self._model = Model(folder)
         # A decoder builds its search graph as it goes, so a used one is many times faster.
         self._idle = [Decoder(self._model)]
-        self.english = all(map(self._model.knows, _ENGLISH_WORDS)) if english is None else english
+        self.language = language or ("en" if all(map(self._model.knows, _ENGLISH_WORDS)) else None)
 
     def stream(self) -> "VoskStream":
         return VoskStream(self)

@@ -49,7 +49,7 @@ class EchoGuard:
         self.user = user
         self.ignored_user_level = False  # set when speech as loud as the user's is dropped
         self._reply, self._history, self._recognizer = reply, history, recognizer
-        self._knows_words = bool(reply.text) and recognizer.name != "none"
+        self._knows_words = bool(reply.text) and recognizer.gives_text
         self._audition: list[Opinion] = []
         self._echo_db: float | None = None
         self._levels_db: deque[float] = deque(maxlen=_LEARNING_LAG_BLOCKS)
@@ -131,7 +131,7 @@ class EchoGuard:
         # Only beginnings are compared, as the last word is cut off.
         said = {word[:3] for word in split_words(self._reply.text or "")}
         echoed = [word[:3] in said for word in split_words(transcript.text)]
-        return (sum(echoed) / len(echoed), transcript.confidence) if echoed else (0.0, 0.0)
+        return (sum(echoed) / len(echoed), transcript.score) if echoed else (0.0, 0.0)
 
     def _sounds_like_the_user(self, audio: Samples) -> bool:
         voice = measure_voice(Frontend(spectrum=False).process(audio))

@@ -55,7 +55,7 @@ class Table:
             context=_stack([pause.cues.context for pause in pauses]),
             states=_stack([pause.states["states"] for pause in pauses]),
             ending=_stack([pause.states["ending"] for pause in pauses]).float(),
-            confidence=torch.tensor([[pause.cues.transcript.confidence] for pause in pauses]),
+            confidence=torch.tensor([[pause.cues.transcript.score] for pause in pauses]),
             words=words,
             rough_words=read_all(network, [reader.one(text) for text in roughened(texts)]),
             done=torch.tensor([float(pause.label == "respond") for pause in pauses]),

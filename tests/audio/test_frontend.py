@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from edgeturn.audio import HOP, RATE
 from edgeturn.audio.frontend import COLUMNS, F0, INTENSITY, MEL, VOICING, Frontend
 from edgeturn.errors import EdgeturnError
-from tests.speech import mix, recording, say, silence
+from examples.rig.speech import mix, recording, say, silence
 
 SETTLED = slice(6, None)  # the frames whose windows are full
 

@@ -5,7 +5,7 @@ import webrtcvad
 from edgeturn.audio import RATE
 from edgeturn.audio.leveller import BLOCK_BYTES, Leveller
 from edgeturn.errors import EdgeturnError
-from tests.speech import mix, say, silence
+from examples.rig.speech import mix, say, silence
 
 BLOCKS_PER_S = 50
 

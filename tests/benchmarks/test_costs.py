@@ -12,7 +12,7 @@ from benchmarks.live import Run
 from benchmarks.markdown import against
 from benchmarks.slow_device import waits_s
 from edgeturn.evaluation.recordings import Recording
-from tests.rig import wait_until
+from examples.rig import wait_until
 
 
 def test_a_target_is_met_or_missed_before_rounding():

@@ -16,7 +16,7 @@ from benchmarks.papers.dialogues import cut_into_ipus, load_dialogues
 from benchmarks.papers.learners import LEARNERS
 from benchmarks.papers.speakers import speakers_in
 from edgeturn.audio import RATE
-from tests.speech import recording, say
+from examples.rig.speech import recording, say
 
 
 def act(speaker, *words, finished=True):

@@ -1,10 +1,10 @@
 import pytest
 
 from edgeturn.audio.files import read_audio
-from edgeturn.service.checks import SPOKEN_SAMPLE
-from tests.rig import FakeMicrophone
+from edgeturn.doctor.recognizers import SPOKEN_SAMPLE
+from examples.rig import FakeMicrophone
+from examples.rig.speech import mix, recording
 from tests.service.spoken import engine
-from tests.speech import mix, recording
 
 SPEECH = recording("testing, one two three four")
 

@@ -11,7 +11,7 @@ from edgeturn.audio import RATE
 from edgeturn.audio.files import read_audio, read_blocks
 from edgeturn.errors import EdgeturnError
 from edgeturn.users.store import ProfileStore
-from tests.speech import recording
+from examples.rig.speech import recording
 
 COMMAND = recording(0.5, "open the garage door.", 5.0)
 

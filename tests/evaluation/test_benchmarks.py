@@ -15,7 +15,7 @@ from edgeturn import Commit
 from edgeturn.audio import RATE
 from edgeturn.decision.policy import Verdict
 from edgeturn.evaluation.recordings import Recording
-from tests.speech import recording
+from examples.rig.speech import recording
 
 TURN = Recording("own/a", Path(), "ada", ((0.5, 1.0), (1.4, 2.0), (3.0, 4.0)), "call 12 now")
 
@@ -71,7 +71,7 @@ def test_vosk_like_words_are_bare_and_spoiled():
         stream.feed(speech)
         heard[mode] = stream.peek()
     bare = heard["vosk-like"]
-    assert (bare.states, bare.confidence) == (None, 0)
+    assert (bare.states, bare.score) == (None, 0)
     assert bare.text.islower()
     assert not set(bare.text) & set(",.?")
     assert set(bare.text.split()) - set(heard["moonshine"].text.lower().replace(",", "").split())

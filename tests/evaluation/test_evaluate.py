@@ -13,7 +13,7 @@ from edgeturn.evaluation.recordings import Recording, load_recordings
 from edgeturn.evaluation.report import report, suggest
 from edgeturn.evaluation.scores import TAIL_S, Score, silence_timer
 from edgeturn.evaluation.sweep import sweep
-from tests.speech import recording
+from examples.rig.speech import recording
 
 TURN = Recording("own/a", Path(), "ada", ((0.5, 1.0), (1.4, 2.0), (3.0, 4.0)))
 
@@ -65,7 +65,7 @@ def test_the_sweep_gives_exactly_what_replay_gives(folder, models):
 
 def test_remembering_models_change_no_event_and_recognise_nothing_twice(folder, models):
     class Counting:
-        name, english, streams = "moonshine", True, 0
+        name, gives_text, language, streams = "moonshine", True, "en", 0
 
         def stream(self):
             self.streams += 1

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from edgeturn.audio import RATE
 from edgeturn.errors import EdgeturnError
 from edgeturn.evaluation.recordings import load_manifest, load_recordings
-from tests.speech import recording, silence
+from examples.rig.speech import recording, silence
 
 HESITANT = recording(0.5, "open the,", 0.8, "garage door.", 0.5)
 

@@ -5,7 +5,7 @@ import soundfile
 
 from edgeturn.audio import RATE
 from edgeturn.cli import main
-from tests.speech import recording, silence
+from examples.rig.speech import recording, silence
 
 HESITANT = recording(0.4, "open the,", 0.5, "garage door.", 4.0)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rig import wait_until
+from examples.rig import wait_until
 
 # Takes espeak-ng's place on the PATH. It plays the real one's sound to nobody, at its real speed,
 # and notes what it got to the end of.

@@ -1,9 +1,9 @@
 import re
 
-from tests.rig import wait_until
+from examples.rig import wait_until
+from examples.rig.speech import recording
 from tests.scenarios.stage import say
 from tests.service.spoken import serve
-from tests.speech import recording
 
 ON_REQUEST = '[turns]\nmode = "on_request"\necho_cancelled = true\npatience = 3'
 VOICE = "en_US-john-medium"

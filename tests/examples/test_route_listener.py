@@ -1,5 +1,5 @@
+from examples.rig.speech import recording
 from tests.service.spoken import serve
-from tests.speech import recording
 
 FEEDBACK_ONLY = "[turns]\nrestore = false\necho_cancelled = true"
 RAMBLING = "and then we walked along the river and over the road " * 3

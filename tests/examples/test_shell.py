@@ -1,5 +1,5 @@
+from examples.rig.speech import recording
 from tests.service.spoken import serve
-from tests.speech import recording
 
 
 def test_mosquitto_sub_prints_each_finished_turn(rig, assistant, run_example):

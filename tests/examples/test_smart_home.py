@@ -1,9 +1,9 @@
 import json
 from itertools import count
 
-from tests.rig import FakeMicrophone, wait_until
+from examples.rig import FakeMicrophone, wait_until
+from examples.rig.speech import recording
 from tests.service.spoken import serve
-from tests.speech import recording
 
 HASTY = "[turns]\necho_cancelled = true\npatience = 0.1"  # so that it answers in any pause
 REQUEST = {"text": "Unlock the door.", "revision": 1, "ignored_speech": False}

@@ -6,7 +6,7 @@ from edgeturn.integrations.fleet import TOPIC
 from edgeturn.users.profile import Profile
 from edgeturn.users.record import Record, key_of
 from edgeturn.users.store import ProfileStore
-from tests.rig import FakeMicrophone, wait_until
+from examples.rig import FakeMicrophone, wait_until
 from tests.service.spoken import command
 
 

@@ -4,9 +4,9 @@ import json
 
 from jinja2 import Environment, StrictUndefined
 
-from tests.rig import wait_until
+from examples.rig import wait_until
+from examples.rig.speech import recording
 from tests.service.spoken import serve
-from tests.speech import recording
 
 JINJA = Environment(undefined=StrictUndefined)
 JINJA.filters["to_json"] = json.dumps

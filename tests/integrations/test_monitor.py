@@ -18,9 +18,9 @@ from rich.console import Console
 
 from edgeturn.cli.dashboard import Dashboard
 from edgeturn.integrations.meter import WATCH_LASTS_S
-from tests.rig import FakeMicrophone, wait_until
+from examples.rig import FakeMicrophone, wait_until
+from examples.rig.speech import recording
 from tests.service.spoken import serve
-from tests.speech import recording
 
 
 class Monitor:

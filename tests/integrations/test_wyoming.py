@@ -20,9 +20,9 @@ from wyoming.ping import Ping, Pong
 from edgeturn.audio import RATE
 from edgeturn.cli import main
 from edgeturn.users.store import ProfileStore
-from tests.rig import ServiceProcess, wait_until
-from tests.rig.waiting import TIMEOUT_S
-from tests.speech import recording
+from examples.rig import ServiceProcess, wait_until
+from examples.rig.speech import recording
+from examples.rig.waiting import TIMEOUT_S
 
 LOOPBACK = ("--uri", "tcp://127.0.0.1:0")
 CONFIG = "[turns]\nlisten_timeout_s = 2\nmax_turn_s = 5\n"

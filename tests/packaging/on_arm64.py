@@ -9,6 +9,7 @@ import zipfile
 import pytest
 
 from edgeturn.recognizers.store import find_model
+from examples.rig.speech import recording
 from tests.packaging.tools import (
     CHECKOUT,
     REQUEST,
@@ -18,7 +19,6 @@ from tests.packaging.tools import (
     replayed,
     run,
 )
-from tests.speech import recording
 
 PYTHONS = ["3.11", "3.13"]
 # Sums round differently on ARM, and Moonshine's 8-bit kernels more so. All else must be equal.

@@ -7,7 +7,7 @@ from pathlib import Path
 import soundfile
 
 from edgeturn.audio import RATE
-from tests.speech import recording
+from examples.rig.speech import recording
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 REQUEST = "Turn on the lights in the kitchen."
@@ -46,7 +46,7 @@ def replayed(command, file, recognizer, **options):
 
 def rebuild_microphone(folder, *compiler):
     """Gives the FakeMicrophone in `folder` a plugin of its own there."""
-    source, plugin = CHECKOUT / "tests/rig/fakemic.c", folder / "fakemic.so"
+    source, plugin = CHECKOUT / "examples/rig/fakemic.c", folder / "fakemic.so"
     run(*compiler, "-O2", "-shared", "-fPIC", "-DPIC", source, "-o", plugin, "-lasound")
     with (folder / "alsa.conf").open("a") as settings:
         settings.write(f'pcm_type.fakemic.!lib "{plugin}"\n')

@@ -22,9 +22,9 @@ from wyoming.info import Describe, Info
 
 from edgeturn.audio import _native
 from edgeturn.recognizers.store import find_model
+from examples.rig import FakeMicrophone, Mosquitto, Subscriber, wait_until
+from examples.rig.speech import recording
 from tests.packaging.tools import REQUEST, built, pinned, rebuild_microphone, run
-from tests.rig import FakeMicrophone, Mosquitto, Subscriber, wait_until
-from tests.speech import recording
 
 UNITS = Path("/run/units")
 FOLDER = Path("/run/rig")  # the service cannot see /tmp

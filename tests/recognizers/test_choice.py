@@ -7,7 +7,7 @@ import pytest
 from edgeturn.errors import EdgeturnError
 from edgeturn.recognizers import load_recognizer, store
 from edgeturn.recognizers.base import Transcript
-from tests.speech import say
+from examples.rig.speech import say
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def test_none_hears_nothing():
     stream = recognizer.stream()
     stream.feed(say("hello"))
     assert stream.peek() == stream.finish() == Transcript()
-    assert not recognizer.english
+    assert not recognizer.gives_text
 
 
 def test_none_imports_no_other_recognizer():
@@ -37,7 +37,7 @@ def test_auto_takes_vosk_once_it_has_a_model_for_the_language(models, korean_mod
     (models / "vosk-model-small-ko-0.22").symlink_to(korean_model)
     assert load_recognizer("auto", models, language="en_GB").name == "moonshine"
     recognizer = load_recognizer("auto", models)
-    assert (recognizer.name, recognizer.english) == ("vosk", False)
+    assert (recognizer.name, recognizer.language) == ("vosk", "ko")
     assert caplog.messages[1:] == [
         "recognizer: moonshine",
         "recognizer: vosk, with vosk-model-small-ko-0.22",
@@ -45,7 +45,7 @@ def test_auto_takes_vosk_once_it_has_a_model_for_the_language(models, korean_mod
 
 
 def test_a_given_language_overrules_the_model(korean_model):
-    assert load_recognizer("auto", vosk_model=str(korean_model), language="EN-us").english
+    assert load_recognizer("auto", vosk_model=str(korean_model), language="EN-us").language == "en"
 
 
 @pytest.mark.parametrize(

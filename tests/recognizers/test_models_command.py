@@ -193,4 +193,4 @@ def test_moonshine_installs_from_another_machines_folder_and_is_mended(
     assert "already installed" in run("fetch", "moonshine")
     shutil.copy(models / "moonshine" / store.VOCABULARY, models / "moonshine" / store.WEIGHTS)
     run("fetch", "moonshine", "--from", moonshine_folder)
-    assert load_recognizer("moonshine", models).english
+    assert load_recognizer("moonshine", models).language == "en"

@@ -8,7 +8,7 @@ from edgeturn.audio import RATE
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.base import Transcript
 from edgeturn.recognizers.moonshine_network import Network, looping
-from tests.speech import mix, recording, silence
+from examples.rig.speech import mix, recording, silence
 
 STORY = [
     "turn on the light in the living room",
@@ -53,7 +53,7 @@ def words(transcript):
 def test_a_command_is_heard_with_confidence(moonshine):
     transcript = heard(moonshine, spoken(STORY[0]))
     assert words(transcript) == STORY[0]
-    assert 0.5 < transcript.confidence <= 1
+    assert 0.5 < transcript.score <= 1
 
 
 @pytest.mark.parametrize("lead_s", [0.0, 0.2])
@@ -98,7 +98,7 @@ def test_chunk_size_changes_nothing(moonshine):
     for chunk in np.array_split(samples, 97):
         stream.feed(chunk)
     chunked, whole = stream.peek(), heard(moonshine, samples)
-    assert (chunked.text, chunked.confidence) == (whole.text, whole.confidence)
+    assert (chunked.text, chunked.score) == (whole.text, whole.score)
 
 
 def test_a_short_turn_is_read_whole_at_each_pause_and_not_again(moonshine, seconds_read):

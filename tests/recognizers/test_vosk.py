@@ -9,7 +9,7 @@ from edgeturn.errors import EdgeturnError
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.base import Transcript
 from edgeturn.recognizers.libvosk import Decoder
-from tests.speech import mix, recording
+from examples.rig.speech import mix, recording
 
 HELLO = recording(0.2, "안녕하세요", 0.16, voice="ko")
 ENDING = "요"  # its last syllable, which comes out whatever the rest becomes
@@ -30,7 +30,7 @@ def fed(recognizer, samples):
 def test_speech_gives_words_with_confidence_and_no_log(vosk, capfd):
     transcript = fed(vosk, HELLO).finish()
     assert transcript.text.endswith(ENDING)
-    assert 0 < transcript.confidence <= 1
+    assert 0 < transcript.score <= 1
     assert capfd.readouterr().err == ""
 
 
@@ -45,7 +45,7 @@ def test_feeding_after_finish_recognises_the_joined_audio(vosk):
 
 
 def test_the_vocabulary_shows_that_it_is_not_english(vosk):
-    assert (vosk.name, vosk.english) == ("vosk", False)
+    assert (vosk.name, vosk.language) == ("vosk", None)
 
 
 def test_every_peek_has_the_last_word_and_the_turn_stays_whole(vosk):

@@ -10,8 +10,8 @@ import soxr
 from edgeturn import Config, Engine, Models
 from edgeturn.audio import RATE
 from edgeturn.config import RecognizerSettings, TurnSettings
+from examples.rig.speech import recording
 from models.training.voices import VOICE_RATE, piper
-from tests.speech import recording
 from tests.turns.invariants import check_invariants
 
 USER, ASSISTANT = "en_GB-cori-high", "en_US-john-medium"

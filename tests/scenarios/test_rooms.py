@@ -6,6 +6,7 @@ import pytest
 from edgeturn.audio import RATE
 from edgeturn.controls import Speaking, Spoken
 from edgeturn.decision.words import split_words
+from examples.rig.speech import mix, silence
 from tests.scenarios import sounds
 from tests.scenarios.stage import (
     ASSISTANT,
@@ -20,7 +21,6 @@ from tests.scenarios.stage import (
     scene,
     seconds,
 )
-from tests.speech import mix, silence
 
 REPLY = "Certainly, everything downstairs will be switched off right away, sleep well."
 SPEECH_LEVEL = 2000

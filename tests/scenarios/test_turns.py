@@ -5,8 +5,8 @@ import pytest
 
 from edgeturn.controls import Listen
 from edgeturn.users.store import ProfileStore
+from examples.rig.speech import mix
 from tests.scenarios.stage import About, answers, committed, kinds, only, play, scene, seconds
-from tests.speech import mix
 
 
 def test_t1_a_pause_in_mid_phrase_is_held():

@@ -6,7 +6,7 @@ from edgeturn.audio import RATE
 from edgeturn.config import Config, RecognizerSettings
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.replay import replay
-from tests.speech import recording
+from examples.rig.speech import recording
 
 STAMPS = {"time", "expires", "run", "seq"}
 

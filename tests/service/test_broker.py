@@ -14,7 +14,7 @@ from edgeturn.events import Commit, Speech
 from edgeturn.service import outbox
 from edgeturn.service.broker import MAX_QUEUED, Broker
 from edgeturn.service.link import Link
-from tests.rig import wait_until
+from examples.rig import wait_until
 from tests.service.spoken import command, monologue, serve
 
 WAITING = "waiting for the broker"

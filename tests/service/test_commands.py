@@ -5,7 +5,7 @@ import signal
 
 from edgeturn.service.loop import CONTROL_BURST
 from edgeturn.users.store import ProfileStore
-from tests.rig import wait_until
+from examples.rig import wait_until
 from tests.service.spoken import command, monologue, serve
 
 REFUSED = "refused a message on edgeturn/kitchen/control"

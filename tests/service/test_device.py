@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.rig import FakeMicrophone, wait_until
+from examples.rig import FakeMicrophone, wait_until
+from examples.rig.speech import recording
 from tests.service.spoken import (
     command,
     conversation,
@@ -13,7 +14,6 @@ from tests.service.spoken import (
     serve_from_the_first_sample,
     unstamped,
 )
-from tests.speech import recording
 
 
 def strace(trace, *options):

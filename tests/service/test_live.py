@@ -10,7 +10,7 @@ import time
 import pytest
 
 from edgeturn.users.store import ProfileStore
-from tests.rig import Rig, ServiceProcess, wait_until
+from examples.rig import Rig, ServiceProcess, wait_until
 from tests.service.spoken import (
     command,
     conversation,

@@ -12,8 +12,9 @@ from edgeturn.config import MicrophoneSettings
 from edgeturn.errors import EdgeturnError
 from edgeturn.service.capture import Capture
 from edgeturn.service.microphone import Microphone
-from tests.rig import FakeMicrophone, wait_until
-from tests.rig.microphone import FORMATS
+from examples.rig import FakeMicrophone, wait_until
+from examples.rig.microphone import FORMATS
+from examples.rig.speech import recording
 from tests.service.spoken import (
     command,
     conversation,
@@ -23,7 +24,6 @@ from tests.service.spoken import (
     serve_from_the_first_sample,
     unstamped,
 )
-from tests.speech import recording
 
 WAITING = "waiting for the microphone"
 

@@ -4,7 +4,7 @@ import soxr
 
 from edgeturn.audio import RATE
 from edgeturn.service.resampler import LAG, LiveResampler
-from tests.speech import recording
+from examples.rig.speech import recording
 
 
 @pytest.mark.parametrize("rate", [11025, 22050, 32000, 44100, 48000, 96000])

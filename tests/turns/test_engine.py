@@ -145,7 +145,7 @@ def test_only_the_first_turn_after_a_reply_gives_a_switching_pause():
 class Dictated:
     """A recognizer that hears the given text in anything, so that only the words differ."""
 
-    name, english = "dictated", True
+    name, gives_text, language = "dictated", True, "en"
 
     def __init__(self, text):
         self.peek = self.finish = lambda: Transcript(text, 1.0)
@@ -159,7 +159,7 @@ class Dictated:
 
 def probability(text, english=True, **own_words):
     recognizer = Dictated(text)
-    recognizer.english = english
+    recognizer.language = "en" if english else "de"
     loaded = replace(models(), recognizer=recognizer, judge=TrainedJudge(recognizer, own_words))
     return only("respond", Engine(models=loaded).feed(scene(0.5, COMMAND, 4)))[0].probability
 

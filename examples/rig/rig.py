@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from tests.rig.microphone import FakeMicrophone
-from tests.rig.mosquitto import Mosquitto
-from tests.rig.process import ServiceProcess
-from tests.rig.subscriber import Subscriber
+from examples.rig.microphone import FakeMicrophone
+from examples.rig.mosquitto import Mosquitto
+from examples.rig.process import ServiceProcess
+from examples.rig.subscriber import Subscriber
 
 NAME = "kitchen"
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
-from tests.rig.waiting import TIMEOUT_S, wait_until
+from examples.rig.waiting import TIMEOUT_S, wait_until
 
 _MAIN = "from edgeturn.cli import main; raise SystemExit(main())"
 

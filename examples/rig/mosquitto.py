@@ -8,7 +8,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from tests.rig.waiting import wait_until
+from examples.rig.waiting import wait_until
 
 HOST = "127.0.0.1"
 

@@ -10,8 +10,8 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
-from tests.rig.mosquitto import HOST
-from tests.rig.waiting import wait_until
+from examples.rig.mosquitto import HOST
+from examples.rig.waiting import wait_until
 
 
 @dataclass(frozen=True)

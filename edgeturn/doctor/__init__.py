@@ -1,0 +1,1 @@
+"""What `edgeturn doctor` checks. Nothing here changes the state folder."""
