@@ -12,6 +12,8 @@ from edgeturn.schema import Rule, between, build, convert
 
 MAX_MESSAGE_BYTES = 16_384
 MAX_PREROLL_S = 5.0
+MAX_EXPECTED = 64
+PATIENCE_RANGE = (0.1, 10.0)
 
 Act = Literal[
     "open_question",
@@ -21,7 +23,12 @@ Act = Literal[
     "acknowledgement",
     "statement",
 ]
-Patience = Annotated[float, between(0.1, 10)]
+Patience = Annotated[float, between(*PATIENCE_RANGE)]
+# Templates of the answers that the assistant expects, such as "(yes | no) [please]".
+Expected = Annotated[
+    tuple[str, ...],
+    Rule(lambda templates: len(templates) <= MAX_EXPECTED, f"at most {MAX_EXPECTED} templates"),
+]
 
 
 def _composed(text: str) -> str:
@@ -52,17 +59,22 @@ class _AboutUser:
 
 @dataclass(frozen=True)
 class Speaking:
-    """The assistant's reply starts. `turn` and `revision` name the `respond` that it answers."""
+    """The assistant, never the user, starts to speak.
+
+    `turn` and `revision` name the `respond` that it answers. The user's speech is the event
+    `Speech`, and the phase `speaking` in `state`.
+    """
 
     text: str | None = None
     act: Act | None = None
     turn: int | None = None
     revision: int | None = None
+    expect: Expected = ()
 
 
 @dataclass(frozen=True)
 class Spoken:
-    """The assistant's reply has ended."""
+    """The assistant has stopped speaking."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +94,7 @@ class Listen:
     timeout: Annotated[float, between(0.1, 600)] | None = None
     preroll: Annotated[float, between(0, MAX_PREROLL_S)] = 0.0
     until_end: bool = False
+    expect: Expected = ()
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from typing import Any, get_args
 from edgeturn.config import Config, RecognizerName, load_config
 from edgeturn.schema import convert
 
+_RECOGNIZERS = ", ".join(get_args(RecognizerName)).replace("_", "-")
+
 # Each option, the setting that it overrides, and how argparse takes it.
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "recognizer": (
         "recognizer.name",
-        {"choices": get_args(RecognizerName), "type": str.lower, "help": "default: auto"},
+        {"metavar": "NAME", "help": f"one of {_RECOGNIZERS} (default: auto)"},
     ),
     "transcriber": (
         "transcriber.uri",

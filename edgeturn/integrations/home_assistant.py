@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from paho.mqtt.client import MQTTMessage
 
+from edgeturn.controls import PATIENCE_RANGE
 from edgeturn.events import Cancel, Commit, Hold, Respond, Restore, Speech
 from edgeturn.service import health
 from edgeturn.service.adapter import Adapter
@@ -105,8 +106,8 @@ def _turn_entities(topics: Topics, event_topic: str) -> dict[str, Entity]:
             **reading("patience"),
             command_topic=topics.control,
             command_template='{{ {"command": "patience", "value": value} | to_json }}',
-            min=0.1,
-            max=10,
+            min=PATIENCE_RANGE[0],
+            max=PATIENCE_RANGE[1],
             step=0.1,
             entity_category="config",
         ),

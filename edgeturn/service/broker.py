@@ -1,11 +1,9 @@
 """Makes connected MQTT 5 clients from the settings."""
 
-import os
 import queue
 import socket
 import ssl
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,6 +13,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from edgeturn.config import MqttSettings
+from edgeturn.credentials import read_secret
 from edgeturn.errors import EdgeturnError
 
 CREDENTIAL = "mqtt-password"
@@ -31,7 +30,9 @@ class Broker:
     def __init__(self, settings: MqttSettings) -> None:
         self.host, self.port = _address(settings)
         self._username = settings.username
-        self._password = _password(settings)
+        self._password = settings.username and read_secret(
+            settings.password_file, CREDENTIAL, "password"
+        )
         self._tls = _tls_context(settings) if settings.tls else None
 
     def __str__(self) -> str:
@@ -100,21 +101,6 @@ def _address(settings: MqttSettings) -> tuple[str, int]:
     except ValueError:
         pass
     raise EdgeturnError(f"the broker must be HOST or HOST:PORT, not {settings.broker!r}")
-
-
-def _password(settings: MqttSettings) -> str | None:
-    path = settings.password_file
-    if not path and settings.username and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
-        path = next(Path(folder).glob(CREDENTIAL), None)
-    if not path:
-        return None
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return file.readline(4096).rstrip("\n") or None
-    except OSError as error:
-        raise EdgeturnError(f"the password file {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise EdgeturnError(f"the password file {path} is not UTF-8 text") from None
 
 
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:

@@ -111,11 +111,15 @@ class Service:
         self.link.subscribe(topic, receive, stored)
 
     def control(self, control: Control) -> None:
-        """Applies a control now. Call it on the engine's thread."""
+        """Applies a control now. Call it on the engine's thread.
+
+        One that the engine refuses raises EdgeturnError, and changes nothing.
+        """
+        events = self.engine.control(control)
         if isinstance(control, Mute | Unmute):
             self._capture.set_muted(isinstance(control, Mute))
         self._remembered.note(control)
-        self._publish(self.engine.control(control))
+        self._publish(events)
         for adapter in self._adapters:
             adapter.on_control(control)
 

@@ -16,10 +16,10 @@ from edgeturn.controls import (
     UserId,
     parse_object,
 )
+from edgeturn.durable import write_atomically
 from edgeturn.errors import EdgeturnError
 from edgeturn.schema import Rule, build
 from edgeturn.service.limits import throttled_logger
-from edgeturn.users.files import write_atomically
 from edgeturn.users.profile import DEFAULT_USER
 
 FILE_NAME = "service.json"

@@ -6,8 +6,8 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
+from edgeturn.durable import locked, make_folder, replace_file
 from edgeturn.errors import EdgeturnError
-from edgeturn.users.files import locked, make_folder, replace_file
 from edgeturn.users.record import MAX_RECORD_BYTES, NewerFormatError, Record
 
 TIMESTAMP_STEP_S = 2.0  # changes closer together than this may get the same modification time

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from edgeturn.users import files as files_module
-from edgeturn.users.files import locked, write_atomically
+from edgeturn import durable
+from edgeturn.durable import locked, write_atomically
 from edgeturn.users.profile import Profile, Running
 from edgeturn.users.record import Record, key_of
 from edgeturn.users.store import SAVE_AFTER_S, ProfileStore
@@ -185,7 +185,7 @@ def test_a_closed_folder_leaves_it_serving_from_memory(service_account, caplog, 
 
 
 def test_a_stuck_process_that_holds_the_lock_does_not_hang_it(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(files_module, "LOCK_TIMEOUT_S", 0.02)
+    monkeypatch.setattr(durable, "LOCK_TIMEOUT_S", 0.02)
     with locked(tmp_path / "profiles"):
         save(tmp_path, anna=after(1))
     assert "locked" in caplog.text

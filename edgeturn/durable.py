@@ -1,4 +1,4 @@
-"""Private files that survive a power cut."""
+"""Writing that survives a power cut: lock the folder, prepare a draft, sync it, rename it."""
 
 import fcntl
 import os
@@ -11,16 +11,16 @@ LOCK_TIMEOUT_S = 2.0
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Leaves either the old content or all of `data`, whenever the power goes."""
+    """Leaves either the old content or all of `data`, in a file that only its owner can read."""
     with locked(path.parent):
         replace_file(path, data)
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps other writers out of `folder`, which is made if it is missing."""
+def locked(folder: Path, timeout_s: float | None = None) -> Iterator[None]:
+    """Keeps other writers out of `folder`, which is made, private, if it is missing."""
     make_folder(folder)
-    deadline = time.monotonic() + LOCK_TIMEOUT_S
+    deadline = time.monotonic() + (timeout_s or LOCK_TIMEOUT_S)
     with _opened(folder) as descriptor:
         while True:
             try:
@@ -41,12 +41,17 @@ def replace_file(path: Path, data: bytes) -> None:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             _hand_to_folder_owner(draft)
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        move_into_place(draft, path)
     except OSError:
         draft.unlink(missing_ok=True)
         raise
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    """Renames a file or a whole folder, so that a power cut leaves no name without its content."""
+    for each in draft, *draft.rglob("*"):
+        _sync(each)
+    draft.replace(path)
     _sync(path.parent)
 
 
@@ -65,14 +70,14 @@ def _hand_to_folder_owner(path: Path) -> None:
         os.lchown(path, folder.st_uid, folder.st_gid)
 
 
-def _sync(folder: Path) -> None:
-    with _opened(folder) as descriptor:
+def _sync(path: Path) -> None:
+    with _opened(path) as descriptor:
         os.fsync(descriptor)
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor
     finally:
