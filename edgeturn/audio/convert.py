@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from edgeturn.audio import RATE, Samples
 
 FULL_SCALE = 32768
+RATES = range(1_000, 768_001)
 
 
 class Converter:
@@ -25,3 +26,7 @@ class Converter:
         if self._resampler:
             mono = self._resampler.resample_chunk(np.ascontiguousarray(mono), last)
         return np.rint(mono * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+
+    def flush(self) -> Samples:
+        """What the resampler still holds at the stream's end."""
+        return self.convert(np.zeros((0, (self._channel or 0) + 1), np.float32), last=True)

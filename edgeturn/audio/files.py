@@ -1,39 +1,63 @@
-"""Reads WAV, FLAC, Ogg and MP3 files at any rate, width or channel count."""
+"""Reads any recording that FFmpeg can decode, at any rate, width or channel count."""
 
-import os
-import re
+import logging
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
-import soundfile
+from numpy.typing import NDArray
 
-from edgeturn.audio import RATE, Samples
-from edgeturn.audio.convert import Converter
+from edgeturn.audio import Samples
+from edgeturn.audio.convert import RATES, Converter
+from edgeturn.audio.lengths import Length, check_length
 from edgeturn.errors import EdgeturnError
 
-RATES = range(1_000, 768_001)
-_BLOCK_SAMPLES = 1 << 16
+if TYPE_CHECKING:
+    from av import AudioFrame
+    from av.container import InputContainer
+
+log = logging.getLogger(__name__)
+
+STANDARD_INPUT = "-"
+# What a folder's recordings are called. A file's name plays no part in how it is decoded.
+AUDIO_SUFFIXES = (
+    *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".mp4", ".aac", ".webm", ".weba"),
+    *(".mka", ".aif", ".aiff", ".caf", ".amr", ".3gp", ".wma"),
+)
+MAX_PIPED_MB = 256
+_BLOCK_FRAMES = 1 << 15
 _MAX_FLOAT = 100  # times full scale; more is damage, or integers stored as floats
-# A recorder that writes to a pipe cannot know the length, and claims 2 GB or more.
-_UNKNOWN_LENGTH = 0x7F00_0000
-
-
-class _ForwardFile(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        return False  # else soundfile seeks after each read, which garbles MP3
+_EXACT_FORMATS = ("flac", "mov")  # they state their duration; of others, FFmpeg may guess it
+_CODEC_PADDING_S = 0.2
 
 
 def read_blocks(path: Path | str) -> Iterator[Samples]:
-    """The file as 16 kHz mono, a few seconds at a time. Channels are averaged."""
+    """The file as 16 kHz mono, a few seconds at a time. Channels are averaged.
+
+    The path `-` is standard input.
+    """
     try:
-        with Path(path).open("rb") as raw, _ForwardFile(os.dup(raw.fileno())) as file:
-            yield from _blocks(file)
+        import av  # here, as it is large and the service has no use for it
+    except ImportError:
+        raise EdgeturnError("reading recordings needs PyAV: sudo apt install python3-av") from None
+    try:
+        with (
+            _opened(path) as file,
+            av.open(
+                file, "r", container_options=_options(file, path), metadata_errors="ignore"
+            ) as media,
+        ):
+            yield from _converted(_decoded(media, path))
+    except av.FFmpegError as error:
+        raise EdgeturnError(f"{path}: not a whole audio file ({error.strerror})") from None
     except OSError as error:
         raise EdgeturnError(f"{path}: {error.strerror}") from None
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.removeprefix("Error : ").rstrip(".")
-        raise EdgeturnError(f"{path}: not a whole WAV, FLAC, Ogg or MP3 file ({cause})") from None
     except EdgeturnError as error:
         raise EdgeturnError(f"{path}: {error}") from None
 
@@ -42,30 +66,72 @@ def read_audio(path: Path | str) -> Samples:
     return np.concatenate(list(read_blocks(path)))
 
 
-def _blocks(file: soundfile.SoundFile) -> Iterator[Samples]:
-    if file.samplerate not in RATES:
-        raise EdgeturnError(f"a rate of {file.samplerate} Hz is not between 1 and 768 kHz")
-    if _cut_short(file):
+@contextmanager
+def _opened(path: Path | str) -> Iterator[BinaryIO]:
+    """A pipe is read to its end first, since some formats keep their index there."""
+    with sys.stdin.buffer if str(path) == STANDARD_INPUT else Path(path).open("rb") as file:
+        if file.seekable():
+            yield file
+        elif len(content := file.read((MAX_PIPED_MB << 20) + 1)) > MAX_PIPED_MB << 20:
+            raise EdgeturnError(f"more than {MAX_PIPED_MB} MB in a pipe; save it as a file")
+        else:
+            yield BytesIO(content)
+
+
+def _options(file: BinaryIO, path: Path | str) -> dict[str, str]:
+    length = check_length(file)
+    file.seek(0)
+    if length is Length.CUT:
         raise EdgeturnError("the file is cut short")
-    ready = (file.samplerate, file.channels, file.subtype) == (RATE, 1, "PCM_16")
-    converter = Converter(file.samplerate)
-    size, count = _BLOCK_SAMPLES // file.channels, 0
-    while len(frames := file.read(size, "int16" if ready else "float32", always_2d=True)):
-        count += len(frames)
-        if not (ready or np.abs(frames).max() < _MAX_FLOAT):
-            raise EdgeturnError("it holds samples that are not numbers, or far beyond full scale")
-        yield frames[:, 0] if ready else converter.convert(frames)
-    if not count:
+    if length is Length.INTERRUPTED:
+        log.warning("%s: the recording was interrupted; reading what there is", path)
+    return {
+        "protocol_whitelist": "none",  # else a playlist could name other files and hosts
+        "ignore_length": "1" if length is Length.OUTGROWN else "0",
+    }
+
+
+def _decoded(media: "InputContainer", path: Path | str) -> Iterator["AudioFrame"]:
+    from av import InvalidDataError
+
+    if not media.streams.audio:
+        raise EdgeturnError("not a whole audio file (it has no audio stream)")
+    stream, decoded_s, skipped = media.streams.audio[0], 0.0, 0
+    for packet in media.demux(stream):
+        try:
+            frames = packet.decode()
+        except InvalidDataError:  # such as a tag between joined MP3 files, or half a last sample
+            frames, skipped = [], skipped + 1
+        for frame in frames:
+            decoded_s += frame.samples / frame.rate
+            yield frame
+    stated_s = (stream.duration or 0) * (stream.time_base or 0)
+    if media.format.name.startswith(_EXACT_FORMATS) and stated_s - decoded_s > _CODEC_PADDING_S:
+        raise EdgeturnError("the file is cut short")
+    if not decoded_s:
         raise EdgeturnError("the file holds no audio")
-    if file.format == "FLAC" and count < file.frames < _UNKNOWN_LENGTH:
-        raise EdgeturnError("the file is cut short")
-    if file.samplerate != RATE:
-        yield converter.convert(frames, last=True)
+    if skipped:
+        log.warning("%s: %d of its packets could not be decoded, and are left out", path, skipped)
 
 
-def _cut_short(file: soundfile.SoundFile) -> bool:
-    """libsndfile reads what there is, and tells of the rest only in its log."""
-    if sizes := re.search(r"^ *(?:data|SSND) : (\d+) \(should be (\d+)\)", file.extra_info, re.M):
-        claimed, found = map(int, sizes.groups())
-        return found < claimed < _UNKNOWN_LENGTH
-    return "Junk after the last page" in file.extra_info and "end-of-stream" in file.extra_info
+def _converted(frames: Iterator["AudioFrame"]) -> Iterator[Samples]:
+    """Rate and channels may change on the way, as they do in joined MP3 files."""
+    from av import AudioResampler
+
+    for (rate, *_), run in groupby(frames, attrgetter("rate", "format.name", "layout.name")):
+        if rate not in RATES:
+            raise EdgeturnError(f"a rate of {rate} Hz is not between 1 and 768 kHz")
+        to_floats, converter = AudioResampler("flt", frame_size=_BLOCK_FRAMES), Converter(rate)
+        for frame in chain(run, [None]):
+            if frame:
+                frame.pts = None  # gaps in a recorder's timestamps are no part of the sound
+            for block in to_floats.resample(frame):
+                yield converter.convert(_columns(block))
+        yield converter.flush()
+
+
+def _columns(block: "AudioFrame") -> NDArray[np.float32]:
+    samples = block.to_ndarray()
+    if not np.abs(samples).max() < _MAX_FLOAT:
+        raise EdgeturnError("it holds samples that are not numbers, or far beyond full scale")
+    return samples.astype(np.float32, copy=False).reshape(block.samples, -1)

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="WAV, FLAC, Ogg or MP3")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="audio, or - for standard input")
     parser.add_argument("--json", action="store_true", help="print one JSON object an event")
     parser.add_argument(
         "--user", metavar="ID", help="the files are this user's turns: read and keep the profile"

@@ -16,8 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from wyoming.asr import Transcript
 
-from edgeturn.audio.convert import Converter
-from edgeturn.audio.files import RATES
+from edgeturn.audio.convert import RATES, Converter
 from edgeturn.controls import Listen
 from edgeturn.errors import EdgeturnError
 from edgeturn.events import Cancel, Commit, Event

@@ -12,6 +12,7 @@ SETTINGS = PREFIX / "etc/edgeturn"
 
 def run(arguments: list[str]) -> int:
     sys.path.insert(0, str(LIBRARIES))
+    sys.path.append("/usr/lib/python3/dist-packages")  # for Debian's PyAV, which reads recordings
     from edgeturn import cli
 
     os.environ.setdefault("EDGETURN_MODELS", str(PREFIX / "var/lib/edgeturn/models"))

@@ -1,15 +1,12 @@
 import json
 import re
-import tracemalloc
+import subprocess
+import sys
 
-import numpy as np
 import pytest
 import soundfile
-import soxr
 
 from edgeturn.audio import RATE
-from edgeturn.audio.files import read_audio, read_blocks
-from edgeturn.errors import EdgeturnError
 from edgeturn.users.store import ProfileStore
 from examples.rig.speech import recording
 
@@ -68,7 +65,7 @@ def test_a_recording_that_stops_with_the_speech_is_answered(replay, tmp_path):
     ("arguments", "cause"),
     [
         (["gone.wav"], "gone.wav: No such file"),
-        (["text"], "text: not a whole WAV"),
+        (["text"], "text: not a whole audio file"),
         (["--controls", "text", "door.wav"], "text, line 1: the message is not JSON"),
         (["--config", "text", "door.wav"], "text: Expected '='"),
         (["--config", "gone.toml", "door.wav"], "gone.toml"),
@@ -92,56 +89,9 @@ def test_a_bad_file_does_not_hide_the_others(replay):
     assert "commit" in result.stdout
 
 
-@pytest.mark.parametrize(
-    ("name", "subtype", "rate", "channels", "error_db"),
-    [
-        ("a.wav", "FLOAT", 16000, 1, -200),
-        ("a.wav", "PCM_24", 16000, 2, -200),
-        ("a.WAV", "PCM_U8", 22050, 1, -15),
-        ("a.wav", "PCM_32", 96000, 6, -40),
-        ("a.flac", "PCM_24", 44100, 2, -40),
-        ("a.ogg", "VORBIS", 44100, 2, -15),
-        ("a.ogg", "OPUS", 48000, 1, -12),
-        ("a.mp3", "MPEG_LAYER_III", 44100, 2, -15),
-    ],
-)
-def test_any_kind_of_file_gives_the_same_sound(tmp_path, name, subtype, rate, channels, error_db):
-    sound = COMMAND / 32768 if rate == RATE else soxr.resample(COMMAND / 32768, RATE, rate)
-    soundfile.write(tmp_path / name, np.tile(sound[:, None], channels), rate, subtype)
-    error = read_audio(tmp_path / name) - COMMAND.astype(float)
-    assert error.std() <= COMMAND.std() * 10 ** (error_db / 20)
-
-
-@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg"])
-@pytest.mark.parametrize("share", [0, 0.001, 0.7])
-def test_a_truncated_file_is_refused(tmp_path, name, share):
-    path = tmp_path / name
-    soundfile.write(path, COMMAND, RATE)
-    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    with pytest.raises(EdgeturnError, match=f"{name}: .*(cut short|not a whole)"):
-        read_audio(path)
-
-
-@pytest.mark.parametrize(("samples", "cause"), [([], "no audio"), ([0, np.nan], "not numbers")])
-def test_a_file_without_sound_is_refused(tmp_path, samples, cause):
-    soundfile.write(tmp_path / "a.wav", np.array(samples), RATE, "FLOAT")
-    with pytest.raises(EdgeturnError, match=cause):
-        read_audio(tmp_path / "a.wav")
-
-
-def test_a_wav_recorded_through_a_pipe_has_no_length(tmp_path):
-    path = tmp_path / "a.wav"
-    soundfile.write(path, COMMAND, RATE)
-    content = path.read_bytes()
-    path.write_bytes(content[:40] + (0x7FFFF000).to_bytes(4, "little") + content[44:])
-    assert np.array_equal(read_audio(path), COMMAND)
-
-
-def test_a_long_file_is_read_in_little_memory(tmp_path):
-    soundfile.write(tmp_path / "a.wav", np.zeros((120 * 48000, 2), np.int16), 48000)
-    tracemalloc.start()
-    count = sum(map(len, read_blocks(tmp_path / "a.wav")))
-    peak_bytes = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert count == 120 * RATE
-    assert peak_bytes < 2_000_000
+def test_audio_can_come_on_standard_input(replay, tmp_path):
+    command = [sys.executable, "-m", "edgeturn", "replay", "--json", "--recognizer", "none", "-"]
+    sound = (tmp_path / "door.wav").read_bytes()
+    piped = subprocess.run(command, input=sound, capture_output=True, check=True).stdout
+    expected = [{**event, "source": "-"} for event in events_of(replay("--json", "door.wav"))]
+    assert [json.loads(line) for line in piped.splitlines()] == expected

@@ -2,11 +2,11 @@
 
 import shutil
 import sys
-import sysconfig
 import tomllib
 import zipfile
 from pathlib import Path
 
+import numpy
 import pytest
 from packaging.requirements import Requirement
 
@@ -49,7 +49,7 @@ def test_it_replays_as_the_checkout_does(wheel, tmp_path):
     run(sys.executable, "-m", "pip", "--python", venv, "install", "--no-deps", wheel)
     # Lends it the dependencies. The hook that finds the checkout is not run from such a folder.
     site = next(venv.glob("lib/*/site-packages"))
-    (site / "dependencies.pth").write_text(sysconfig.get_path("platlib"))
+    (site / "dependencies.pth").write_text(str(Path(numpy.__file__).parents[1]))
     where = run(venv / "bin/python", "-Ic", "import edgeturn.weights as w; print(w.__file__)")
     assert where.startswith(str(site))
 
@@ -63,7 +63,8 @@ def test_the_deb_carries_what_the_project_needs():
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
     for needed in map(Requirement, project["dependencies"] + extras["monitor"] + extras["wyoming"]):
-        assert pinned()[needed.name] in needed.specifier
+        from_debian = f"python3-{needed.name} " in (CHECKOUT / "packaging/deb/control").read_text()
+        assert from_debian or pinned()[needed.name] in needed.specifier
 
 
 def test_the_deb_names_the_licence_of_each_library():
