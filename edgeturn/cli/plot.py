@@ -2,10 +2,10 @@
 
 import argparse
 import logging
-from importlib.util import find_spec
 from pathlib import Path
 
 from edgeturn.errors import EdgeturnError
+from edgeturn.extras import require
 
 
 def add_plot_option(parser: argparse.ArgumentParser, summary: str) -> None:
@@ -16,8 +16,7 @@ def check_plot(path: Path | None) -> None:
     """Refuses before any work is done. The suffix also keeps a recording from being overwritten."""
     if path is None:
         return
-    if not find_spec("matplotlib"):
-        raise EdgeturnError("--plot needs the plot extra: pip install 'edgeturn[plot]'")
+    require("matplotlib", "plot")
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise EdgeturnError(f"--plot must name a .png, .svg or .pdf file, not {path}")
     if not path.parent.is_dir():

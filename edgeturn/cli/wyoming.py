@@ -2,12 +2,12 @@
 
 import argparse
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from edgeturn.cli.options import RECOGNITION, add_options, config_from
 from edgeturn.errors import EdgeturnError
+from edgeturn.integrations.wyoming_server import Server
 from edgeturn.schema import between, convert
 
 DEFAULT_URI = "tcp://127.0.0.1:10300"
@@ -32,10 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    if not find_spec("wyoming"):
-        raise EdgeturnError("this needs the wyoming extra: pip install 'edgeturn[wyoming]'")
-    from edgeturn.integrations.wyoming_server import Server
-
     Server(
         config_from(args),
         [_address(uri) for uri in args.uri or [DEFAULT_URI]],

@@ -60,4 +60,4 @@ def test_it_refuses_before_it_replays(replay, arguments, cause, capsys, caplog):
 def test_without_matplotlib_it_names_the_extra(replay, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert replay("door.wav", "--plot", "a.png") == 1
-    assert "edgeturn[plot]" in capsys.readouterr().err
+    assert "pip install '.[plot]'" in capsys.readouterr().err

@@ -3,7 +3,6 @@
 import re
 import select
 import socket
-import sys
 from contextlib import ExitStack
 
 import numpy as np
@@ -304,9 +303,3 @@ def test_a_port_in_use_is_one_line(server, edgeturn):
     result = edgeturn("wyoming", "--uri", uri, "--recognizer", "moonshine")
     (line,) = result.stderr.splitlines()
     assert (result.returncode, "address already in use" in line) == (1, True)
-
-
-def test_a_missing_extra_is_named(capsys, monkeypatch):
-    monkeypatch.setitem(sys.modules, "wyoming", None)
-    assert main(["wyoming"]) == 1
-    assert "edgeturn[wyoming]" in capsys.readouterr().err

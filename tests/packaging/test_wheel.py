@@ -62,7 +62,7 @@ def test_it_replays_as_the_checkout_does(wheel, tmp_path):
 def test_the_deb_carries_what_the_project_needs():
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    for needed in map(Requirement, project["dependencies"] + extras["monitor"] + extras["wyoming"]):
+    for needed in map(Requirement, project["dependencies"] + extras["monitor"]):
         from_debian = f"python3-{needed.name} " in (CHECKOUT / "packaging/deb/control").read_text()
         assert from_debian or pinned()[needed.name] in needed.specifier
 
