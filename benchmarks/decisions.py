@@ -29,9 +29,9 @@ from benchmarks.playing import (
     turn_parser,
 )
 from benchmarks.smart_turn import Probabilities
-from edgeturn.decision.words import split_words
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import silence_timer
+from edgeturn.languages import ENGLISH
 
 CONDITIONS = {"telephone band": telephone, "far field": far_field}
 PATIENCES = (0.35, 0.6, 1.0, 1.7, 3.0, 6.0)
@@ -72,9 +72,9 @@ def calibration_error(takes: list[Take], bins: int = 10) -> float:
 def word_error_rate(takes: list[Take]) -> float | None:
     """Of the committed text against the manifest's, where it has any."""
     pairs = [
-        (said, split_words(" ".join(commit.text for commit in take.commits)))
+        (said, ENGLISH.words(" ".join(commit.text for commit in take.commits)))
         for take in takes
-        if (said := split_words(take.recording.text))
+        if (said := ENGLISH.words(take.recording.text))
     ]
     words = sum(len(said) for said, _ in pairs)
     return sum(_edit_distance(*pair) for pair in pairs) / words if words else None

@@ -17,13 +17,12 @@ from benchmarks.conditions import Condition, as_recorded
 from benchmarks.vosk_like import VoskLike
 from edgeturn.audio import Samples
 from edgeturn.config import Config, RecognizerSettings
-from edgeturn.decision.judge import TrainedJudge
 from edgeturn.decision.policy import Verdict
 from edgeturn.evaluation.memory import remembering
 from edgeturn.evaluation.recordings import Recording, load_recordings
 from edgeturn.evaluation.scores import TAIL_S, Score
 from edgeturn.evaluation.sweep import with_patience
-from edgeturn.events import Commit, Event
+from edgeturn.events import Commit, Event, Respond
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.users.profile import Profile
@@ -39,6 +38,8 @@ _ENGINE_FILES = (
     "edgeturn/config.py",
     "edgeturn/decision/*.py",
     "edgeturn/evaluation/scores.py",
+    "edgeturn/hearing/*.py",
+    "edgeturn/languages/*.*",
     "edgeturn/recognizers/*.py",
     "edgeturn/turns/*.py",
     "edgeturn/users/profile.py",
@@ -87,7 +88,11 @@ def play(
     verdicts: dict[float, Verdict] = {}
     config = with_patience(Config(), patience)
     engine = Engine(config, models, profiles, on_pause=verdicts.__setitem__)
-    return Take(recording, engine.feed(samples) + engine.finish(), verdicts)
+    events = [  # without their audio, since takes are kept
+        replace(event, audio=None) if isinstance(event, Respond | Commit) else event
+        for event in engine.feed(samples) + engine.finish()
+    ]
+    return Take(recording, events, verdicts)
 
 
 def play_all(
@@ -119,9 +124,7 @@ def models_for_a_turn(modes: Iterable[str]) -> dict[str, Models]:
 @cache
 def load_models(mode: str) -> Models:
     if mode == "vosk-like":
-        moonshine = load_models("moonshine")
-        recognizer = VoskLike(moonshine.recognizer)
-        return Models(moonshine.gate, recognizer, TrainedJudge(recognizer, {}))
+        return Models.load(recognizer=VoskLike(load_models("moonshine").recognizer))
     return Models.load(
         Config(recognizer=RecognizerSettings("none" if mode == "none" else "moonshine"))
     )

@@ -26,9 +26,10 @@ from benchmarks.playing import (
     turn_parser,
 )
 from edgeturn.audio import RATE, Samples
+from edgeturn.decision.bundle import Bundle
 from edgeturn.decision.cues import Cues
 from edgeturn.decision.judge import Judge, Judgement
-from edgeturn.decision.policy import SHORTEST_WAIT_S, should_restore
+from edgeturn.decision.policy import SHORTEST_WAIT_S, Policy
 from edgeturn.evaluation.recordings import Recording, room_tone
 from edgeturn.evaluation.scores import TAIL_S
 from edgeturn.turns.models import Models
@@ -44,15 +45,17 @@ Pair = tuple[Recording, Recording]
 
 
 @dataclass(frozen=True)
-class Odds:
+class LogOdds:
     """The log odds that two fragments are one turn, the interval aside."""
 
     at_onset: float
     at_pause: float  # once the second fragment's first IPU is whole
 
-    def restores(self, interval_s: float) -> bool:
+    def restores(self, policy: Policy, interval_s: float) -> bool:
         stages = (self.at_onset, False), (self.at_pause, True)
-        return any(should_restore(odds, interval_s, Profile(), whole) for odds, whole in stages)
+        return any(
+            policy.should_restore(odds, interval_s, Profile(), whole) for odds, whole in stages
+        )
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ class Contrast:
     """A turn split at a pause, against that turn followed by the speaker's next."""
 
     pause_s: float
-    one_turn: Odds
-    two_turns: Odds
+    one_turn: LogOdds
+    two_turns: LogOdds
 
 
 def is_whole(take: Take) -> bool:
@@ -95,19 +98,21 @@ def contrast(turn: Recording, following: Recording, mode: str) -> Contrast | Non
     judged = [each for fragment in fragments if (each := _judgement(models, *fragment))]
     if len(judged) < len(fragments):
         return None
-    odds = models.judge.odds_of_one_turn
+    odds = models.judge.log_odds_of_one_turn
     one, two = (
-        Odds(odds(first, None), odds(first, second)) for first, second in (judged[:2], judged[2:])
+        LogOdds(odds(first, None), odds(first, second))
+        for first, second in (judged[:2], judged[2:])
     )
     return Contrast(turn.pauses_s[split - 1], one, two)
 
 
 def error_shares(contrasts: list[Contrast], one_s: np.ndarray, two_s: np.ndarray) -> list[float]:
     """Of the best fixed interval, the classifier alone, and the classifier with the interval."""
+    policy = Bundle.load().policy
     fixed = min((one_s > limit).sum() + (two_s <= limit).sum() for limit in {0, *one_s})
     alone = sum((each.one_turn.at_pause <= 0) + (each.two_turns.at_pause > 0) for each in contrasts)
     both = sum(
-        (not each.one_turn.restores(pause_s)) + each.two_turns.restores(gap_s)
+        (not each.one_turn.restores(policy, pause_s)) + each.two_turns.restores(policy, gap_s)
         for each, pause_s, gap_s in zip(contrasts, one_s, two_s, strict=True)
     )
     return [errors / (2 * len(contrasts)) for errors in (fixed, alone, both)]
@@ -157,9 +162,9 @@ class _Witness:
 
     def judge(self, cues: Cues) -> Judgement:
         self.last = self._judge.judge(cues)
-        return replace(self.last, odds=-30.0)
+        return replace(self.last, log_odds=-30.0)
 
-    def odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
+    def log_odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
         return 30.0
 
 

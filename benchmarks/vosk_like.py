@@ -1,6 +1,6 @@
 """Stands in for a small English Vosk model, by spoiling what Moonshine hears.
 
-The words have no punctuation or case, there are no states, and the confidence is 0. The 25% of word
+The words have no punctuation or case, there are no states, and the score is 0. The 25% of word
 errors come on top of Moonshine's own, which `benchmarks.decisions` prints beside the sum of both.
 """
 
@@ -8,8 +8,8 @@ import random
 from functools import cache
 
 from edgeturn.audio import Samples
-from edgeturn.decision.words import split_words
-from edgeturn.inference import shipped
+from edgeturn.decision.bundle import Bundle
+from edgeturn.languages import ENGLISH
 from edgeturn.recognizers.base import Recognizer, Stream, Transcript
 from models.training.word_errors import garble
 
@@ -44,12 +44,10 @@ class _SpoiledStream:
         return self._spoiled(self._stream.finish())
 
     def _spoiled(self, transcript: Transcript) -> Transcript:
-        words, rng = split_words(transcript.text), random.Random(self._seed)
+        words, rng = ENGLISH.words(transcript.text), random.Random(self._seed)
         return Transcript(" ".join(garble(words, ADDED_ERRORS, _common_words(), rng)))
 
 
 @cache
 def _common_words() -> list[str]:
-    return [
-        word for word in shipped("vocabulary.txt").read_text("utf-8").split() if word.isalpha()
-    ][:1000]
+    return [word for word in Bundle.load().vocabulary() if word.isalpha()][:1000]

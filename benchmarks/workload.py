@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
-from edgeturn.audio.gate import BLOCK
-from edgeturn.audio.segmenter import Span
 from edgeturn.evaluation.recordings import Recording, load_manifest
 from edgeturn.evaluation.scores import TAIL_S
+from edgeturn.hearing.blocks import BLOCK
+from edgeturn.hearing.segmenter import Span
 from examples.rig.speech import recording
 
 CORES = sorted(os.sched_getaffinity(0))

@@ -10,7 +10,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from edgeturn.config import Config, load_config
 from edgeturn.errors import EdgeturnError
-from edgeturn.events import Cancel, Commit, Event, Hold, Respond, Restore, Speech
+from edgeturn.events import Cancel, Commit, Event, Hold, Match, Respond, Restore, Speech
 
 if TYPE_CHECKING:
     from edgeturn.turns.engine import Engine
@@ -25,6 +25,7 @@ __all__ = [
     "Engine",
     "Event",
     "Hold",
+    "Match",
     "Models",
     "Respond",
     "Restore",

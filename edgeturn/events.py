@@ -1,7 +1,10 @@
 """What edgeturn tells an assistant. Times are seconds of audio heard."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from edgeturn.audio import Samples
 
 Interruption = Literal["muted", "device", "shutdown"]
 RespondReason = Literal["complete", "timeout", "limit", "end", "aborted"] | Interruption
@@ -23,8 +26,11 @@ class Event:
     t: float
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON object that MQTT and `--json` carry."""
-        return {"event_type": self.event_type, **asdict(self)}
+        """The JSON object that MQTT and `--json` carry. It never holds audio."""
+        values = {name: value for name, value in vars(self).items() if name != "audio"}
+        if match := values.get("match"):
+            values["match"] = asdict(match)
+        return {"event_type": self.event_type, **values}
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,11 @@ class Hold(Event):
 
 @dataclass(frozen=True)
 class Respond(Event):
-    """The user is done: answer, and do what is harmless to redo or undo."""
+    """The user is done: answer, and do what is harmless to redo or undo.
+
+    `confidence` is the probability that `text` is right, where that is known. `audio` is the
+    turn's, joined after a restore and with long pauses shortened.
+    """
 
     event_type = "respond"
     text: str
@@ -56,6 +66,9 @@ class Respond(Event):
     probability: float
     reason: RespondReason
     user: str
+    confidence: float | None = None
+    match: Match | None = None
+    audio: "Samples | None" = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,9 @@ class Commit(Event):
     start: float
     end: float
     ignored_speech: bool = False
+    confidence: float | None = None
+    match: Match | None = None
+    audio: "Samples | None" = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from benchmarks.papers.dialogues import Dialogue
 from edgeturn.decision.words import START, WordClasses
+from edgeturn.languages import ENGLISH
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ _FUNCTION_WORDS = {
     "direction": "left up down north south east west top bottom",
     "filler": "ehm",
 }
-_CLASSES = WordClasses({name: words.split() for name, words in _FUNCTION_WORDS.items()})
+_CLASSES = WordClasses(ENGLISH, {name: words.split() for name, words in _FUNCTION_WORDS.items()})
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from benchmarks.papers.decisions import Decision, balanced
 from edgeturn.audio import FRAME_S, RATE, Frames, Samples
 from edgeturn.audio.files import read_audio
 from edgeturn.audio.frontend import F0, Frontend
-from edgeturn.decision.prosody import contour_cues, measure_voice, normalised
-from edgeturn.decision.words import split_words
+from edgeturn.decision.prosody import contour_cues, normalised
 from edgeturn.evaluation.recordings import Recording
+from edgeturn.hearing.voice import measure_voice
+from edgeturn.languages import ENGLISH
 from edgeturn.recognizers import load_recognizer
-from edgeturn.turns.reply import guess_act
 from edgeturn.users.profile import Profile
 
 MOST_PER_CORPUS = 2000
@@ -102,11 +102,11 @@ def _decide(
     f0 = so_far[so_far[:, F0] > 0, F0]
     return Decision(
         respond=_is_last(turn, number),
-        words=split_words(text),
+        words=ENGLISH.words(text),
         ipu_s=end_s - start_s,
         turn_s=end_s - turn_start_s,
         pause_before_s=[0.0, *turn.pauses_s][number],
-        last_act=guess_act(turn.prompt) or "",
+        last_act=ENGLISH.guess_act(turn.prompt) or "",
         prosody=contour_cues(normalised(so_far, voice, profile)),
         confidence=confidence,
         f0_range=float(np.ptp(np.log(f0))) if len(f0) else 0.0,

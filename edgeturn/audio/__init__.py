@@ -1,4 +1,4 @@
-"""From sound to frames and speech: the C core, the speech gate and audio files."""
+"""Sound as samples and frames: the C core, formats and audio files."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeturn.audio import FRAME_S, Frames
-from edgeturn.audio.segmenter import LOOK_S, Span
 from edgeturn.controls import Act
-from edgeturn.decision.prosody import Voice, contour_cues, normalised
+from edgeturn.decision.prosody import contour_cues, normalised
+from edgeturn.hearing.segmenter import PAUSE_S, Span
+from edgeturn.hearing.voice import Voice
 from edgeturn.recognizers.base import States, Transcript
 from edgeturn.users.profile import Profile
 
@@ -29,6 +30,7 @@ class Cues:
     context: NDArray[np.float32]
     voice: Voice
     transcript: Transcript
+    recognised: bool  # false if the recognizer gives no text, or has failed
     pause_before_s: float  # 0 for a turn's first IPU
 
 
@@ -36,18 +38,19 @@ def gather_cues(
     frames: Frames,
     voice: Voice,
     ipus: Sequence[Span],
-    transcript: Transcript,
+    transcript: Transcript | None,
     profile: Profile,
     act: Act | None,
 ) -> Cues:
-    """`frames` are the turn's, up to LOOK_S into the pause."""
+    """`frames` are the turn's, up to PAUSE_S into the pause."""
     recent = normalised(frames[-WINDOW_FRAMES:], voice, profile)
     window = np.zeros((WINDOW_FRAMES, frames.shape[1]), np.float32)
     window[-len(recent) :] = recent
-    contours = contour_cues(recent[: -round(LOOK_S / FRAME_S)])
+    contours = contour_cues(recent[: -round(PAUSE_S / FRAME_S)])
     pause_s = ipus[-1][0] - ipus[-2][1] if len(ipus) > 1 else 0.0
     context = [*_lengths(ipus), min(pause_s, 1.5), *(act == each for each in ACTS)]
-    return Cues(window, np.array(contours, "f"), np.array(context, "f"), voice, transcript, pause_s)
+    arrays = window, np.array(contours, "f"), np.array(context, "f")
+    return Cues(*arrays, voice, transcript or Transcript(), transcript is not None, pause_s)
 
 
 def state_cues(states: States | None) -> dict[str, NDArray[np.float32]]:

@@ -1,4 +1,4 @@
-"""From the odds that a turn is over to deadlines that fit the user.
+"""From the log odds that a turn is over to deadlines that fit the user.
 
 Long mid-turn pauses thin out about as a power of their length. So the wait that best trades delay
 against cut-offs grows exponentially as the log odds fall, between a floor and a ceiling.
@@ -13,20 +13,10 @@ SHORTEST_WAIT_S = 0.2
 LONGEST_WAIT_S = 2.2  # at a typical pace; from Meena et al.
 SHORTEST_WINDOW_S = 1.0
 
-_EVEN_ODDS_WAIT_S = 1.0
-_ODDS_PER_LOG_WAIT = 3.0
-_SURE_ODDS = 2.5  # a turn with lower odds stays restorable for longer
-
-_TYPICAL_PAUSE_S = 0.4
 _PRIOR_PAUSES = 1.0
-_ODDS_PER_LOG_PAUSE_RATE = 0.8
-_TYPICAL_PAUSES_PER_TURN = 0.35
 _TYPICAL_TEMPO_S = 1.42  # where Komatani et al.'s regression gives their unadapted threshold
 _PACE_RANGE = (0.9, 3.0)
-
-_RESTORE_THRESHOLD_S = 1.0  # at a typical pace, a shorter interval speaks for one turn
-_ODDS_PER_LOG_INTERVAL = 4.0
-_SURE_RESTORE_ODDS = 2.0
+_SURE_RESTORE_LOG_ODDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,40 +30,55 @@ class Verdict:
     noise: bool = False
 
 
-def probability(odds: float) -> float:
-    return 0.5 + 0.5 * math.tanh(odds / 2)
+def probability(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
-def pace(profile: Profile) -> float:
-    """How much longer than is typical this user's pauses are.
+@dataclass(frozen=True)
+class Policy:
+    """Its constants suit one set of networks. Training fits them, and the bundle holds them."""
 
-    The dialogue tempo gives a first guess, by Komatani et al.'s regression. The user's own
-    mid-turn pauses say more, and soon outweigh it.
-    """
-    tempo_s = profile.switching_pause_s.estimate(_TYPICAL_TEMPO_S, prior_count=10)
-    guess = _within(_PACE_RANGE, (0.88 * tempo_s - 0.43) / 0.82) ** 0.5
-    log_pause = profile.log_pause_s.estimate(math.log(_TYPICAL_PAUSE_S * guess), _PRIOR_PAUSES)
-    return _within(_PACE_RANGE, math.exp(log_pause) / _TYPICAL_PAUSE_S)
+    even_odds_wait_s: float
+    log_odds_per_log_wait: float
+    sure_log_odds: float  # a turn with less stays restorable for longer
+    typical_pause_s: float
+    typical_pauses_per_turn: float
+    log_odds_per_log_pause_rate: float
+    restore_threshold_s: float  # at a typical pace, a shorter interval speaks for one turn
+    log_odds_per_log_interval: float
 
+    def pace(self, profile: Profile) -> float:
+        """How much longer than is typical this user's pauses are.
 
-def wait_s(odds: float, profile: Profile, patience: float) -> float:
-    pause_rate = profile.pauses_per_turn.estimate(_TYPICAL_PAUSES_PER_TURN, prior_count=8)
-    odds -= _ODDS_PER_LOG_PAUSE_RATE * math.log(pause_rate / _TYPICAL_PAUSES_PER_TURN)
-    fitting_s = _EVEN_ODDS_WAIT_S * math.exp(-max(odds, -50) / _ODDS_PER_LOG_WAIT) * patience
-    typical_s = _within((SHORTEST_WAIT_S, LONGEST_WAIT_S * math.sqrt(patience)), fitting_s)
-    return max(typical_s * pace(profile), SHORTEST_WAIT_S)
+        The dialogue tempo gives a first guess, by Komatani et al.'s regression. The user's own
+        mid-turn pauses say more, and soon outweigh it.
+        """
+        tempo_s = profile.switching_pause_s.estimate(_TYPICAL_TEMPO_S, prior_count=10)
+        guess_s = self.typical_pause_s * _within(_PACE_RANGE, (0.88 * tempo_s - 0.43) / 0.82) ** 0.5
+        log_pause = profile.log_pause_s.estimate(math.log(guess_s), _PRIOR_PAUSES)
+        return _within(_PACE_RANGE, math.exp(log_pause) / self.typical_pause_s)
 
+    def wait_s(self, log_odds: float, profile: Profile, patience: float) -> float:
+        typical_rate = self.typical_pauses_per_turn
+        pause_rate = profile.pauses_per_turn.estimate(typical_rate, prior_count=8)
+        log_odds -= self.log_odds_per_log_pause_rate * math.log(pause_rate / typical_rate)
+        doubt = math.exp(-max(log_odds, -50) / self.log_odds_per_log_wait)
+        fitting_s = self.even_odds_wait_s * doubt * patience
+        typical_s = _within((SHORTEST_WAIT_S, LONGEST_WAIT_S * math.sqrt(patience)), fitting_s)
+        return max(typical_s * self.pace(profile), SHORTEST_WAIT_S)
 
-def window_s(odds: float, profile: Profile) -> float:
-    doubt = probability(_SURE_ODDS - odds)
-    return max((SHORTEST_WINDOW_S + doubt) * pace(profile), SHORTEST_WINDOW_S)
+    def window_s(self, log_odds: float, profile: Profile) -> float:
+        doubt = probability(self.sure_log_odds - log_odds)
+        return max((SHORTEST_WINDOW_S + doubt) * self.pace(profile), SHORTEST_WINDOW_S)
 
-
-def should_restore(odds: float, interval_s: float, profile: Profile, whole: bool) -> bool:
-    """`odds` are those of one turn, the interval aside. Before the `whole` IPU, be sure."""
-    threshold_s = _RESTORE_THRESHOLD_S * max(pace(profile), 1.0)
-    odds += _ODDS_PER_LOG_INTERVAL * math.log(threshold_s / max(interval_s, SHORTEST_WAIT_S))
-    return odds > (0.0 if whole else _SURE_RESTORE_ODDS)
+    def should_restore(
+        self, log_odds: float, interval_s: float, profile: Profile, whole: bool
+    ) -> bool:
+        """`log_odds` are those of one turn, the interval aside. Before the `whole` IPU, be sure."""
+        threshold_s = self.restore_threshold_s * max(self.pace(profile), 1.0)
+        shortness = math.log(threshold_s / max(interval_s, SHORTEST_WAIT_S))
+        log_odds += self.log_odds_per_log_interval * shortness
+        return log_odds > (0.0 if whole else _SURE_RESTORE_LOG_ODDS)
 
 
 def _within(limits: tuple[float, float], value: float) -> float:

@@ -4,6 +4,10 @@ An answer is given again only for the very same question, so the events never ch
 """
 
 import pickle
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from edgeturn.audio import Samples
@@ -11,14 +15,21 @@ from edgeturn.decision.cues import Cues
 from edgeturn.decision.judge import Judge, Judgement
 from edgeturn.inference import Session
 from edgeturn.recognizers.base import Recognizer, Stream, Transcript
-from edgeturn.turns.models import Models
+from edgeturn.turns.models import Models, Sentences, Transcriber
 
 _Step = Samples | str  # audio to feed, or the name of a method to ask
 
 
 def remembering(models: Models) -> Models:
     """Nothing is ever forgotten, so use the result for a few turns only."""
-    return Models(_Gate(models.gate), _Recognizer(models.recognizer), _Judge(models.judge))
+    return replace(
+        models,
+        gate=_Gate(models.gate),
+        recognizer=_Recognizer(models.recognizer),
+        judge=_Judge(models.judge),
+        sentences=models.sentences and _Sentences(models.sentences, models.recognizer),
+        transcriber=models.transcriber and _Transcriber(models.transcriber),
+    )
 
 
 class _Gate:
@@ -44,8 +55,8 @@ class _Judge:
             self._answers[question] = self._judge.judge(cues)
         return self._answers[question]
 
-    def odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
-        return self._judge.odds_of_one_turn(first, second)
+    def log_odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
+        return self._judge.log_odds_of_one_turn(first, second)
 
 
 class _Recognizer:
@@ -56,14 +67,43 @@ class _Recognizer:
         self._answers: dict[bytes, Transcript] = {}
 
     def stream(self) -> Stream:
-        return _Stream(self._recognizer, self._answers)
+        return _Stream(self._recognizer.stream, self._answers)
+
+
+class _Sentences:
+    """They search with the real recognizer's scores, whichever they are handed."""
+
+    def __init__(self, sentences: Sentences, recognizer: Recognizer) -> None:
+        self._sentences, self._recognizer = sentences, recognizer
+        self._answers: dict[bytes, Transcript] = {}
+
+    def expecting(self, answers: Sequence[str]) -> Sentences:
+        return _Sentences(self._sentences.expecting(answers), self._recognizer)
+
+    def stream(self, _: Recognizer) -> Stream:
+        return _Stream(partial(self._sentences.stream, self._recognizer), self._answers)
+
+    def annotated(self, transcript: Transcript) -> Transcript:
+        return self._sentences.annotated(transcript)
+
+
+class _Transcriber:
+    def __init__(self, transcriber: Transcriber) -> None:
+        self._transcriber = transcriber
+        self._answers: dict[bytes, Future[str]] = {}
+
+    def ask(self, samples: Samples) -> Future[str]:
+        question = samples.tobytes()
+        if question not in self._answers or self._answers[question].cancelled():
+            self._answers[question] = self._transcriber.ask(samples)
+        return self._answers[question]
 
 
 class _Stream:
     """A real stream is opened, and told all that has happened, only when an answer is missing."""
 
-    def __init__(self, recognizer: Recognizer, answers: dict[bytes, Transcript]) -> None:
-        self._recognizer, self._answers = recognizer, answers
+    def __init__(self, open_real: Callable[[], Stream], answers: dict[bytes, Transcript]) -> None:
+        self._open_real, self._answers = open_real, answers
         self._real: Stream | None = None
         self._story = bytearray()
         self._untold: list[_Step] = []
@@ -83,7 +123,7 @@ class _Stream:
         self._untold.append(method)
         question = bytes(self._story)
         if question not in self._answers:
-            self._real = self._real or self._recognizer.stream()
+            self._real = self._real or self._open_real()
             for step in self._untold:
                 if isinstance(step, str):
                     self._answers[question] = getattr(self._real, step)()

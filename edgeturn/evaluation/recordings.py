@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
-from edgeturn.audio.files import read_blocks
-from edgeturn.audio.gate import BLOCK, SpeechGate
-from edgeturn.audio.segmenter import Segmenter, Span
+from edgeturn.audio.files import AUDIO_SUFFIXES, read_blocks
+from edgeturn.audio.room_tone import room_tone
 from edgeturn.controls import Act
+from edgeturn.decision.bundle import Bundle
 from edgeturn.decision.policy import SHORTEST_WAIT_S
 from edgeturn.errors import EdgeturnError
 from edgeturn.evaluation.manifests import MAX_RECORDING_S, Entry, read_entries
-from edgeturn.inference import Session, open_session, shipped
+from edgeturn.hearing.blocks import BLOCK
+from edgeturn.hearing.gate import SpeechGate
+from edgeturn.hearing.segmenter import Segmenter, Span
+from edgeturn.inference import Session
 
 log = logging.getLogger(__name__)
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3")
-_UNREADABLE_SUFFIXES = (".m4a", ".aac", ".amr", ".webm", ".wma")
 _OVERHANG_S = 0.5  # how far a span may reach past the end of its audio
 
 
@@ -59,12 +60,12 @@ class Recording:
         return np.concatenate([samples, room_tone(samples, overhang_s + tail_s)])
 
 
-def load_recordings(path: Path, gate_file: Path | None = None) -> list[Recording]:
+def load_recordings(path: Path, gate_network: Session | None = None) -> list[Recording]:
     """The turns of a manifest, of a folder's one manifest, or else of all its audio files.
 
     The speech gate finds the spans that are not given. Files without speech are left out.
     """
-    gate_network, recordings = open_session(gate_file or shipped("gate.onnx")), []
+    gate_network, recordings = gate_network or Bundle.load().network("gate"), []
     for recording in _listed_in(path):
         if speech := recording.speech or find_speech(read_short(recording.audio), gate_network):
             recordings.append(replace(recording, speech=speech))
@@ -87,27 +88,15 @@ def find_speech(
     gate, segmenter, ends_s = SpeechGate(gate_network), Segmenter(), {}
     audio = np.concatenate([samples, room_tone(samples, 0.5)])
     for block in audio[: len(audio) // BLOCK * BLOCK].reshape(-1, BLOCK):
-        for opinion in gate.process(block.tobytes()):
-            if (activity := segmenter.update(opinion)).speaking:
-                ends_s[activity.start_s] = activity.end_s
+        for frame in gate.process(block.tobytes()):
+            if (ipu := segmenter.update(frame)).in_progress:
+                ends_s[ipu.start_s] = ipu.end_s
     spans: list[Span] = []
     for start_s, end_s in ends_s.items():
         if spans and start_s - spans[-1][1] < shortest_pause_s:
             start_s = spans.pop()[0]
         spans.append((round(start_s, 2), round(end_s, 2)))
     return tuple(spans)
-
-
-def room_tone(samples: Samples, seconds: float) -> Samples:
-    """Noise shaped like the quietest part of a recording, to make its silences longer."""
-    length, window = max(round(seconds * RATE), 2), 1024
-    windows = np.resize(samples, (max(len(samples) // window, 1), window))
-    quiet = windows[np.argsort(windows.std(axis=1))[:3]]
-    shape = np.abs(np.fft.rfft((quiet - quiet.mean()) * np.hanning(window))).mean(axis=0)
-    white = np.fft.rfft(np.random.default_rng(0).standard_normal(length))
-    gain = np.interp(np.linspace(0, 1, len(white)), np.linspace(0, 1, len(shape)), shape)
-    tone = np.fft.irfft(white * gain, length)
-    return (quiet.mean() + tone * quiet.std() / (tone.std() + 1e-9)).round().astype(np.int16)
 
 
 def _listed_in(path: Path) -> list[Recording]:
@@ -123,9 +112,6 @@ def _listed_in(path: Path) -> list[Recording]:
         raise EdgeturnError(f"{path} holds the manifests {names}; give the path of one")
     if manifests:
         return load_manifest(path / manifests[0])
-    for file in files:
-        if file.suffix.lower() in _UNREADABLE_SUFFIXES:
-            log.warning("%s: not WAV, FLAC, Ogg or MP3; left out", path / file)
     entries = [Entry(file) for file in files if file.suffix.lower() in AUDIO_SUFFIXES]
     return _recordings(entries, path)
 

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from edgeturn.audio import FRAME_S, RATE
 from edgeturn.audio.convert import FULL_SCALE
 from edgeturn.audio.frontend import F0, Frontend
-from edgeturn.audio.segmenter import Span
+from edgeturn.decision.bundle import Bundle
 from edgeturn.decision.policy import Verdict
 from edgeturn.errors import EdgeturnError
 from edgeturn.evaluation.canvas import (
@@ -30,7 +30,7 @@ from edgeturn.evaluation.canvas import (
 )
 from edgeturn.evaluation.recordings import find_speech, read_short
 from edgeturn.events import Cancel, Event, Respond
-from edgeturn.inference import open_session, shipped
+from edgeturn.hearing.segmenter import Span
 
 _STRIP_S = 12.0  # a longer recording wraps, as a line of text does
 _WIDTH_IN = 12.0
@@ -65,7 +65,7 @@ class Timeline:
         self._title, self._length_s = recording.name, len(samples) / RATE
         self._sound = (samples - samples.mean()) / FULL_SCALE
         self._f0 = Frontend(spectrum=False).process(samples)[:, F0]
-        self._speech = find_speech(samples, open_session(shipped("gate.onnx")), shortest_pause_s=0)
+        self._speech = find_speech(samples, Bundle.load().network("gate"), shortest_pause_s=0)
         self._events: list[Event] = []
         self._pauses: list[_Pause] = []
 

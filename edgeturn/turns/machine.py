@@ -3,25 +3,28 @@
 Theory of operation. At any moment there may be
 
 - an *open* utterance, which has not been answered. While the user pauses it has a deadline, and
-  silence up to the deadline gives `respond`;
-- an *answer*: the last `respond`, until its window closes and it is committed;
+  silence up to the deadline makes it the answer;
+- an *answer*. Its `respond` goes out as soon as its text is there, which is at once unless a
+  transcriber is asked. It is committed when its window closes;
 - a *request*: a `listen` that is waiting for its turn.
 
 When there are both an answer and an open utterance, the user has gone on after a `respond`, and it
 is not yet known whether that was the same turn. This is settled at once if the interval leaves no
-doubt, and otherwise at the next pause: by `restore`, by `commit` and a new turn, or by `cancel`.
+doubt, and otherwise at the next pause: by `restore`, by `cancel`, or by making the answer *final*.
+A final answer only waits for its `commit`, and the next turn waits behind it.
 
 The machine holds no audio and runs no model. What it needs to know, it asks the utterances.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, Self, TypeVar
 
-from edgeturn.audio.segmenter import Activity
+from edgeturn.audio import Samples
 from edgeturn.config import TurnSettings
 from edgeturn.controls import Listen
-from edgeturn.decision.policy import SHORTEST_WAIT_S, Verdict
+from edgeturn.decision.policy import SHORTEST_WAIT_S, SHORTEST_WINDOW_S, Verdict
 from edgeturn.events import (
     Cancel,
     CancelReason,
@@ -34,6 +37,8 @@ from edgeturn.events import (
     Restore,
     Speech,
 )
+from edgeturn.hearing.segmenter import Ipu
+from edgeturn.recognizers.base import Transcript
 
 Phase = Literal["idle", "listening", "speaking", "paused", "restorable"]
 
@@ -43,7 +48,7 @@ RESPOND_GRACE_S = 0.2
 WINDOW_GRACE_S = 1.0
 
 
-class Heard(Protocol):
+class AnyUtterance(Protocol):
     """What the machine asks of an utterance."""
 
     user: str
@@ -51,12 +56,21 @@ class Heard(Protocol):
     end_s: float
     ignored_speech: bool
 
-    def grow(self, start_s: float, end_s: float) -> None:
-        """Take in the IPU that began at `start_s`, as far as it has come."""
+    @property
+    def audio(self) -> Samples: ...
+
+    def grow(self, ipu: Ipu, start_s: float) -> None:
+        """Take in the IPU from `start_s`, as far as it has come."""
 
     def judge(self) -> Verdict: ...
 
-    def transcribe(self) -> str: ...
+    def request_text(self, t: float) -> None:
+        """Its text may soon be wanted."""
+
+    def awaits_text(self, t: float) -> bool:
+        """Whether a better text than `transcribe` would give now is on its way."""
+
+    def transcribe(self) -> Transcript: ...
 
     def is_continued_by(self, later: Self, whole: bool) -> bool:
         """Whether both are one turn. Unless `later` is a `whole` IPU, only if that is sure."""
@@ -64,7 +78,7 @@ class Heard(Protocol):
     def join(self, later: Self) -> None: ...
 
 
-Utterance = TypeVar("Utterance", bound=Heard)
+Utterance = TypeVar("Utterance", bound=AnyUtterance)
 
 
 @dataclass
@@ -77,8 +91,12 @@ class _Pause:
 @dataclass
 class _Answer(Generic[Utterance]):
     utterance: Utterance
-    text: str
-    commit_s: float
+    verdict: Verdict
+    reason: RespondReason
+    window_s: float  # from `respond` to `commit`
+    final: bool = False
+    transcript: Transcript | None = None  # None until its `respond` is out
+    responded_s: float = math.inf
 
 
 @dataclass
@@ -104,18 +122,26 @@ class TurnMachine(Generic[Utterance]):
         self._pause: _Pause | None = None
         self._answer: _Answer[Utterance] | None = None
         self._request: _Request | None = None
-        self._used_until_s = 0.0  # speech before this belongs to a turn that was cut short
+        self._used_until_s = 0.0  # speech before this belongs to a turn that is closed
         self._deaf_until_pause = False
 
     @property
     def phase(self) -> Phase:
         if self._open:
             return "paused" if self._pause else "speaking"
-        return "restorable" if self._answer else "listening" if self._request else "idle"
+        if self._answer:
+            return "restorable" if self._answer.transcript else "paused"
+        return "listening" if self._request else "idle"
 
     @property
     def attentive(self) -> bool:
-        return self._settings.mode == "always" or self.phase != "idle"
+        if self._settings.mode == "always" or self._open or self._request:
+            return True
+        return self._answer is not None and not self._answer.final
+
+    @property
+    def requested(self) -> bool:
+        return self._request is not None
 
     @property
     def utterance(self) -> Utterance | None:
@@ -131,38 +157,36 @@ class TurnMachine(Generic[Utterance]):
         superseded = turn == self._turn and revision is not None and revision < self._revision
         return superseded or self._open is not None
 
-    def hear(self, activity: Activity) -> None:
-        if not activity.speaking:
+    def hear(self, ipu: Ipu) -> None:
+        if not ipu.in_progress:
             self._deaf_until_pause = False
             if self._open and not self._pause:
-                self._open.grow(max(activity.start_s, self._open.start_s), activity.end_s)
+                self._open.grow(ipu, max(ipu.start_s, self._open.start_s))
                 self._judge_pause()
         elif self.attentive and not self._deaf_until_pause:
-            start_s = max(activity.start_s, self._used_until_s)
-            if activity.end_s > start_s:
-                self._follow_speech(start_s, activity.end_s)
+            start_s = max(ipu.start_s, self._used_until_s)
+            if ipu.end_s > start_s:
+                self._follow_speech(ipu, start_s)
 
-    def tick(self, stirring: bool) -> None:
+    def tick(self, onset_pending: bool) -> None:
         """Act on whatever has fallen due."""
-        grace_s = WINDOW_GRACE_S * stirring
+        grace_s = WINDOW_GRACE_S * onset_pending
+        if self._answer:
+            self._advance(self._answer, grace_s)
+        if self._answer and self._answer.final:
+            return
         if self._open:
             if self.t - self._open.start_s >= self._settings.max_turn_s:
                 self._close_now("limit")
             elif self._pause:
-                self._wait_out(self._open, self._pause, stirring)
-        elif self._answer:
-            if self.t >= self._answer.commit_s + grace_s:
-                self._commit()
+                self._wait_out(self._open, self._pause, onset_pending)
         elif self._request and self.t >= self._request.timeout_s + grace_s:
-            self._request = None
-            self._cancel("timeout")
+            self._drop_request("timeout")
 
     def listen(self, listen: Listen) -> None:
         """Open one turn. An utterance that is already open becomes that turn."""
         if self._answer:
-            self._commit()
-            if self._open:
-                self._emit(Speech)
+            self._commit(self._answer)
         settings = self._settings
         default_s = settings.max_turn_s if listen.until_end else settings.listen_timeout_s
         self._request = _Request(self.t + (listen.timeout or default_s), listen.until_end)
@@ -176,12 +200,16 @@ class TurnMachine(Generic[Utterance]):
     def abort(self) -> None:
         """Discard the turn. One that was answered must still commit, so it does with no text."""
         self._deaf_until_pause = self.phase == "speaking"
+        if self._answer and self._answer.final and self._open:
+            self._commit(self._answer)
         if answer := self._answer:
-            self._emit(Restore, interval=round(self.t - answer.utterance.end_s, 3))
+            if answer.transcript:
+                self._emit(Restore, interval=round(self.t - answer.utterance.end_s, 3))
             self._open, self._answer = answer.utterance, None
         if self._open and self._revision:
-            self._respond(self._open, Verdict(), "", "aborted")
-            self._commit()
+            answer = self._make_answer(self._open, Verdict(), "aborted")
+            self._respond(answer, Transcript())
+            self._commit(answer)
         elif self._open:
             self._request = None
             self._cancel("aborted")
@@ -190,66 +218,82 @@ class TurnMachine(Generic[Utterance]):
 
     def interrupt(self, reason: Interruption) -> None:
         """No more audio is coming. Only a turn that was answered before is seen through."""
+        if self._answer and self._answer.final:
+            self._commit(self._answer)
         if self._open and self._revision and not self._answer:
-            self._respond(self._open, self._verdict(self._open), self._open.transcribe(), reason)
+            self._make_answer(self._open, self._verdict(self._open), reason)
         elif self._open:
             self._request = None
             self._cancel(reason)
         if self._answer:
-            self._commit()
+            self._commit(self._answer)
         self._drop_request(reason)
         self._used_until_s = self.t
 
-    def _follow_speech(self, start_s: float, end_s: float) -> None:
+    def _follow_speech(self, ipu: Ipu, start_s: float) -> None:
         self._pause = None
+        if not self._open and self._answer and not self._answer.transcript:
+            self._stop_waiting_for_text(self._answer, start_s)
         if self._open:
-            self._open.grow(start_s, end_s)
+            self._open.grow(ipu, start_s)
             return
-        self._open = self._begin(start_s)
-        self._open.grow(start_s, end_s)
-        self._emit(Speech)
-        if self._answer and self._answer.utterance.is_continued_by(self._open, whole=False):
-            self._restore(self._answer, self._open)
+        self._open, answer = self._begin(start_s), self._answer
+        self._open.grow(ipu, start_s)
+        if not answer or answer.transcript:  # else the answer's own `speech` still stands
+            self._emit(Speech)
+        if answer and not answer.final and answer.utterance.is_continued_by(self._open, False):
+            self._restore(answer, self._open)
+
+    def _stop_waiting_for_text(self, answer: _Answer[Utterance], start_s: float) -> None:
+        """New speech never waits. Soon after the turn, or with no text to go by, it is the same."""
+        is_soon = start_s - answer.utterance.end_s < SHORTEST_WINDOW_S
+        if not answer.final and (is_soon or not answer.verdict.text):
+            self._open, self._answer = answer.utterance, None
+        elif answer.reason != "limit":  # at the limit, speech has not stopped
+            self._respond(answer, answer.utterance.transcribe())
+            self._advance(answer)
 
     def _judge_pause(self) -> None:
-        if self._answer and self._open:
-            self._settle_resumption(self._answer, self._open)
+        self._settle_resumption()
         if self._open:
+            self._open.request_text(self.t)  # first, so that the transcriber works while we do
             verdict = self._open.judge()
             self._pause = _Pause(verdict, self._open.end_s + verdict.wait_s)
 
-    def _settle_resumption(self, answer: _Answer[Utterance], later: Utterance) -> None:
+    def _settle_resumption(self) -> None:
+        answer, later = self._answer, self._open
+        if not (answer and later) or answer.final:
+            return
         if later.judge().noise:
             self._cancel("noise")
         elif answer.utterance.is_continued_by(later, whole=True):
             self._restore(answer, later)
-        elif self._settings.mode == "on_request":
-            self._cancel("unrequested")
-            self._commit()
         else:
-            self._commit()
-            self._emit(Speech)
+            if self._settings.mode == "on_request":
+                self._cancel("unrequested")
+            self._make_final(answer, 0.0)
 
-    def _wait_out(self, utterance: Utterance, pause: _Pause, stirring: bool) -> None:
+    def _wait_out(self, utterance: Utterance, pause: _Pause, onset_pending: bool) -> None:
         held_open = self._request is not None and self._request.until_end
         limit_s = utterance.start_s + self._settings.max_turn_s
         deadline_s = limit_s if held_open else min(pause.deadline_s, limit_s)
         verdict = pause.verdict
-        if self.t >= deadline_s + RESPOND_GRACE_S * stirring - 1e-6:
+        if self.t >= deadline_s + RESPOND_GRACE_S * onset_pending - 1e-6:
             self._conclude(utterance, "complete" if verdict.probability >= 0.5 else "timeout")
-        elif not (pause.announced or stirring) and self.t >= utterance.end_s + SHORTEST_WAIT_S:
+        elif not (pause.announced or onset_pending) and self.t >= utterance.end_s + SHORTEST_WAIT_S:
             pause.announced = True
             if deadline_s - utterance.end_s >= NOTICEABLE_WAIT_S and not verdict.noise:
                 wait, probability = round(deadline_s - self.t, 3), round(verdict.probability, 3)
                 self._emit(Hold, text=verdict.text, wait=wait, probability=probability)
 
     def _close_now(self, reason: Literal["end", "limit"]) -> None:
+        self._settle_resumption()
         if self._answer and self._open:
-            self._settle_resumption(self._answer, self._open)
+            self._commit(self._answer)
         if self._open:
             self._conclude(self._open, reason)
         if self._answer:
-            self._commit()
+            self._make_final(self._answer, 0.0)
         self._used_until_s = self.t
 
     def _conclude(self, utterance: Utterance, reason: RespondReason) -> None:
@@ -258,34 +302,55 @@ class TurnMachine(Generic[Utterance]):
             if reason == "end":
                 self._request = None
             self._cancel("noise")
-            return
-        self._respond(utterance, verdict, utterance.transcribe(), reason)
-        if not self._settings.restore:
-            self._commit()
+        elif self._settings.restore:
+            self._advance(self._make_answer(utterance, verdict, reason))
+        else:
+            self._make_final(self._make_answer(utterance, verdict, reason), 0.0)
 
     def _verdict(self, utterance: Utterance) -> Verdict:
         return self._pause.verdict if self._pause else utterance.judge()
 
-    def _respond(
-        self, utterance: Utterance, verdict: Verdict, text: str, reason: RespondReason
-    ) -> None:
-        self._revision += 1
+    def _make_answer(
+        self, utterance: Utterance, verdict: Verdict, reason: RespondReason
+    ) -> _Answer[Utterance]:
         self._open = self._pause = self._request = None
-        self._answer = _Answer(utterance, text, self.t + verdict.window_s)
-        probability = round(verdict.probability, 3)
-        self._emit(Respond, **self._summary(self._answer), probability=probability, reason=reason)
+        self._answer = _Answer(utterance, verdict, reason, verdict.window_s)
+        return self._answer
+
+    def _make_final(self, answer: _Answer[Utterance], window_s: float) -> None:
+        answer.final, answer.window_s = True, min(answer.window_s, window_s)
+        self._advance(answer)
+
+    def _advance(self, answer: _Answer[Utterance], grace_s: float = 0.0) -> None:
+        """Respond if its text is there, and commit if its window has closed."""
+        if not (answer.transcript or answer.utterance.awaits_text(self.t)):
+            self._respond(answer, answer.utterance.transcribe())
+        commit_s = answer.responded_s + answer.window_s
+        if self.t >= (commit_s if answer.final else math.inf if self._open else commit_s + grace_s):
+            self._commit(answer)
+
+    def _respond(self, answer: _Answer[Utterance], transcript: Transcript) -> None:
+        self._revision += 1
+        answer.transcript, answer.responded_s = transcript, self.t
+        probability = round(answer.verdict.probability, 3)
+        self._emit(Respond, **self._summary(answer), probability=probability, reason=answer.reason)
+        if self._open:
+            self._emit(Speech)
 
     def _restore(self, answer: _Answer[Utterance], later: Utterance) -> None:
         self._emit(Restore, interval=round(later.start_s - answer.utterance.end_s, 3))
         answer.utterance.join(later)
         self._open, self._answer = answer.utterance, None
 
-    def _commit(self) -> None:
-        assert self._answer
-        answer, self._answer = self._answer, None
+    def _commit(self, answer: _Answer[Utterance]) -> None:
+        if not answer.transcript:
+            self._respond(answer, answer.utterance.transcribe())
+        self._answer = None
         self._emit(Commit, **self._summary(answer), ignored_speech=answer.utterance.ignored_speech)
         self._turn, self._revision = self._turn + 1, 0
         self._on_commit(answer.utterance)
+        if self._open:
+            self._emit(Speech)
 
     def _cancel(self, reason: CancelReason) -> None:
         self._emit(Cancel, reason=reason)
@@ -299,13 +364,17 @@ class TurnMachine(Generic[Utterance]):
             self._cancel(reason)
 
     def _summary(self, answer: _Answer[Utterance]) -> dict[str, object]:
-        utterance = answer.utterance
+        utterance, transcript = answer.utterance, answer.transcript or Transcript()
+        confidence = transcript.confidence
         return {
-            "text": answer.text,
+            "text": transcript.text,
             "start": round(utterance.start_s, 3),
             "end": round(utterance.end_s, 3),
             "revision": self._revision,
             "user": utterance.user,
+            "confidence": None if confidence is None else round(confidence, 3),
+            "match": transcript.match,
+            "audio": utterance.audio,
         }
 
     def _emit(self, kind: Callable[..., Event], **details: object) -> None:

@@ -1,13 +1,36 @@
 """Everything that is loaded once, and that any number of engines may share."""
 
+from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Protocol, Self
 
+from edgeturn.audio import Samples
 from edgeturn.config import Config
+from edgeturn.decision.bundle import LANGUAGE, Bundle
 from edgeturn.decision.judge import Judge, TrainedJudge
-from edgeturn.inference import Session, open_session, shipped
+from edgeturn.decision.policy import Policy
+from edgeturn.inference import Session
+from edgeturn.languages import Language, language_code, load_language
 from edgeturn.recognizers import load_recognizer
-from edgeturn.recognizers.base import Recognizer
+from edgeturn.recognizers.base import Recognizer, Stream, Transcript
+
+
+class Transcriber(Protocol):
+    """A recognizer elsewhere, which gives a turn's final text."""
+
+    def ask(self, samples: Samples) -> Future[str]:
+        """Must not block. The future is cancelled if its answer is no longer wanted."""
+
+
+class Sentences(Protocol):
+    """What the engine asks of `edgeturn.sentences`, which is imported only when it is used."""
+
+    def expecting(self, answers: Sequence[str], /) -> "Sentences": ...
+
+    def stream(self, recognizer: Recognizer, /) -> Stream: ...
+
+    def annotated(self, transcript: Transcript, /) -> Transcript: ...
 
 
 @dataclass(frozen=True)
@@ -15,10 +38,48 @@ class Models:
     gate: Session
     recognizer: Recognizer
     judge: Judge
+    policy: Policy
+    language: Language
+    sentences: Sentences | None = None
+    transcriber: Transcriber | None = None
 
     @classmethod
-    def load(cls, config: Config | None = None) -> Self:
-        config = config or Config()
-        recognizer = load_recognizer(**asdict(config.recognizer))
-        judge = TrainedJudge(recognizer, asdict(config.words))
-        return cls(open_session(shipped("gate.onnx")), recognizer, judge)
+    def load(
+        cls,
+        config: Config | None = None,
+        recognizer: Recognizer | None = None,
+        transcriber: Transcriber | None = None,
+        bundle: Bundle | None = None,
+    ) -> Self:
+        """A `recognizer` or `transcriber` of your own takes the place of the configured one."""
+        config, bundle = config or Config(), bundle or Bundle.load()
+        recognizer = recognizer or load_recognizer(**asdict(config.recognizer))
+        known_language = recognizer.language or language_code(config.recognizer.language)
+        # A recognizer that gives text in an unknown language is not given English rules.
+        language = load_language(known_language or (None if recognizer.gives_text else "en"))
+        if config.transcriber.uri and not transcriber:
+            from edgeturn.transcribers import load_transcriber
+
+            transcriber = load_transcriber(config.transcriber, known_language)
+        reads_words = recognizer.gives_text and language == LANGUAGE
+        return cls(
+            gate=bundle.network("gate"),
+            recognizer=recognizer,
+            judge=TrainedJudge(bundle, reads_words, asdict(config.words)),
+            policy=bundle.policy,
+            language=language,
+            sentences=_load_sentences(config, language) if config.sentences else None,
+            transcriber=transcriber,
+        )
+
+    def expecting(self, answers: Sequence[str]) -> Sentences | None:
+        """The known sentences with these templates too; None without any."""
+        if not answers:
+            return None
+        return (self.sentences or _load_sentences(Config(), self.language)).expecting(answers)
+
+
+def _load_sentences(config: Config, language: Language) -> Sentences:
+    from edgeturn.sentences import KnownSentences
+
+    return KnownSentences.load(config, language.code or "en")

@@ -10,8 +10,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from edgeturn.audio import FRAME_S, HOP
 from edgeturn.audio.frontend import COLUMNS, F0, INTENSITY, MEL, VOICING, Frontend
-from edgeturn.audio.gate import BLOCK_FRAMES, HINDSIGHT, STATE_SIZE
 from edgeturn.evaluation.recordings import Recording
+from edgeturn.hearing.blocks import BLOCK_FRAMES
+from edgeturn.hearing.gate import HINDSIGHT, STATE_SIZE
 from models.training.fitting import export, fit
 from models.training.noises import load_noises
 from models.training.rooms import in_a_room, restage

@@ -10,15 +10,14 @@ from typing import Literal
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
-from edgeturn.audio.segmenter import Span
 from edgeturn.config import Config, TurnSettings
 from edgeturn.controls import Speaking, Spoken
 from edgeturn.decision.cues import Cues, state_cues
 from edgeturn.decision.judge import Judgement
 from edgeturn.evaluation.recordings import Recording
+from edgeturn.hearing.segmenter import Span
 from edgeturn.inference import Session, open_session
 from edgeturn.recognizers import load_recognizer
-from edgeturn.recognizers.base import Recognizer
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.users.profile import Profile
@@ -58,9 +57,9 @@ class _Listener:
 
     def judge(self, cues: Cues) -> Judgement:
         self.asked.append(cues)
-        return Judgement(cues, odds=-30.0, noise=False)
+        return Judgement(cues, log_odds=-30.0, noise=False)
 
-    def odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
+    def log_odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
         return 30.0
 
 
@@ -157,7 +156,7 @@ def _hear(
     prompt: Speaking | None = None,
 ) -> list[tuple[float, Cues]]:
     listener, ends_s = _Listener(), []
-    models = Models(gate, _moonshine(), listener)
+    models = replace(_models(), gate=gate, judge=listener)
     engine = Engine(_ENDLESS_PATIENCE, models, profiles, on_pause=lambda t, _: ends_s.append(t))
     if prompt:
         engine.control(prompt)
@@ -173,5 +172,5 @@ _open_gate = cache(open_session)
 
 
 @cache
-def _moonshine() -> Recognizer:
-    return load_recognizer("moonshine")
+def _models() -> Models:
+    return Models.load(recognizer=load_recognizer("moonshine"))

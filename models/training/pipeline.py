@@ -13,6 +13,8 @@ import torch
 
 from edgeturn.decision.words import Vocabulary, WordClasses, WordReader
 from edgeturn.evaluation.recordings import Recording, load_manifest, load_recordings
+from edgeturn.inference import open_session
+from edgeturn.languages import ENGLISH
 from models.training import decision, gate, word_model
 from models.training.assembly import assemble
 from models.training.pauses import Pause, collect, collect_noise
@@ -46,7 +48,7 @@ def train(data: Path, more: list[Path], work: Path, out: Path, left_out: list[st
     pauses = takes(recorded, range(RECORDED_TAKES)) + takes(synthetic, range(1, 2))
     pauses += _kept(work / "noise.pt", collect_noise, NOISE_SCENES, data, gate_file)
     for folder in more:
-        pauses += takes(load_recordings(folder, gate_file), range(MORE_TAKES))
+        pauses += takes(load_recordings(folder, open_session(gate_file)), range(MORE_TAKES))
 
     folder = work / _fingerprint([pause.recording for pause in pauses])
     train_judge(pauses, tokens, words, folder, out, left_out)
@@ -63,7 +65,7 @@ def train_judge(
     out: Path,
     left_out: list[str] | None,
 ) -> None:
-    reader = WordReader(Vocabulary(tokens), WordClasses())
+    reader = WordReader(Vocabulary(tokens), WordClasses(ENGLISH))
     table = _kept(work / "table.pt", Table.of, pauses, words, reader)
     if left_out:
         folds = {corpus: table.corpus == hashed(corpus) for corpus in left_out}

@@ -5,8 +5,8 @@ import soxr
 from scipy import fft
 
 from edgeturn.audio import RATE, Samples
-from edgeturn.audio.segmenter import Span
 from edgeturn.evaluation.recordings import room_tone
+from edgeturn.hearing.segmenter import Span
 from models.training.noises import Noises, coloured, unit_level
 
 

@@ -6,10 +6,10 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeturn.inference import shipped
+from edgeturn.languages import ENGLISH
 
 GRAMMAR = tomllib.loads(Path(__file__).with_name("grammar.toml").read_text())
-SLOTS = GRAMMAR["slots"] | tomllib.loads(shipped("word-classes.toml").read_text("utf-8"))
+SLOTS = {**ENGLISH.classes, **GRAMMAR["slots"]}
 DIGITS = ["zero", "oh", *SLOTS["digit"]]
 NUMBER_GROUPS = [(3, 3, 4)] * 6 + [(3, 4), (5, 3, 3), (4, 3, 4), (5, 5), (2,) * 5, (4,) * 4, (4,)]
 

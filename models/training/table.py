@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from edgeturn.decision.policy import SHORTEST_WAIT_S, probability
-from edgeturn.decision.words import WordReader, split_words
+from edgeturn.decision.words import WordReader
+from edgeturn.languages import ENGLISH
 from models.training.pauses import Pause
 from models.training.word_errors import garble
 from models.training.word_model import WordNetwork, read_all
@@ -78,7 +79,7 @@ def hashed(name: str) -> int:
 
 
 def roughened(texts: list[str]) -> list[str]:
-    rng, sentences = random.Random(0), [split_words(text) for text in texts]
+    rng, sentences = random.Random(0), [ENGLISH.words(text) for text in texts]
     common = [word for words in sentences for word in words]
     rates = (rng.uniform(0, VOSK_LIKE_ERROR_RATE) for _ in texts)
     return [

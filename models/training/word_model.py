@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from edgeturn.decision.words import JOIN, MAX_TOKENS, START, Vocabulary, WordClasses
+from edgeturn.languages import ENGLISH
 from models.training.fitting import fit
 from models.training.sentences import draw_request, is_reserved, public_texts
 from models.training.word_errors import garble
@@ -60,7 +61,7 @@ def read_all(network: WordNetwork, texts: list[list[int]]) -> Tensor:
 
 def gather_sentences(data: Path) -> tuple[list[Tokens], list[Tokens]]:
     """Requests to assistants, and finished sentences from meetings."""
-    classes, texts, rng = WordClasses(), public_texts(data), random.Random(0)
+    classes, texts, rng = WordClasses(ENGLISH), public_texts(data), random.Random(0)
     requests = [classes.tokens(draw_request(texts, rng).text) for _ in range(REQUESTS)]
     with gzip.open(data / "dialogues/icsi-train.jsonl.gz") as file:
         acts = [act for line in file for act in json.loads(line)["acts"] if act["finished"]]

@@ -3,9 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from edgeturn.decision import policy
+from edgeturn.decision.bundle import Bundle
+from edgeturn.decision.policy import LONGEST_WAIT_S, SHORTEST_WAIT_S
 from edgeturn.users.profile import Profile
 
+policy = Bundle.load().policy
 ODDS = np.linspace(-40, 40, 801)
 NEW = Profile()
 SLOW = NEW.with_pauses([1.3] * 10)
@@ -20,8 +22,8 @@ def after_switching_pauses(pause_s):
 
 def test_the_wait_falls_smoothly_from_the_longest_hold_to_almost_nothing():
     waits_s = [policy.wait_s(odds, NEW, patience=1) for odds in ODDS]
-    assert waits_s[0] == pytest.approx(policy.LONGEST_WAIT_S, abs=0.01)
-    assert waits_s[-1] == pytest.approx(policy.SHORTEST_WAIT_S, abs=0.01)
+    assert waits_s[0] == pytest.approx(LONGEST_WAIT_S, abs=0.01)
+    assert waits_s[-1] == pytest.approx(SHORTEST_WAIT_S, abs=0.01)
     assert all(0 <= longer - shorter < 0.1 for longer, shorter in pairwise(waits_s))
 
 

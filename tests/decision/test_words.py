@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeturn.decision.words import MAX_TOKENS, Vocabulary, WordClasses, WordReader
-from edgeturn.turns.reply import guess_act
+from edgeturn.languages import ENGLISH
 
-CLASSES = WordClasses({"room": ["Granny's Flat"]})
+CLASSES = WordClasses(ENGLISH, {"room": ["Granny's Flat"]})
 
 
 @pytest.mark.parametrize(
@@ -32,19 +32,3 @@ def test_any_text_gives_a_bounded_run_of_valid_ids(text):
     ids = WordReader(vocabulary, CLASSES).one(text)
     assert 1 <= len(ids) <= MAX_TOKENS + 1
     assert all(0 < each < len(vocabulary) for each in ids)
-
-
-@pytest.mark.parametrize(
-    ("reply", "act"),
-    [
-        ("Done. Where would you like to go?", "open_question"),
-        ("Shall I lock the door?", "yes_no_question"),
-        ("What is your phone number?", "number_request"),
-        ("Sorry, I didn't catch that.", "repeat_request"),
-        ("Okay.", "acknowledgement"),
-        ("The door is locked.", "statement"),
-        (" ", None),
-    ],
-)
-def test_a_reply_without_an_act_gets_one_from_its_text(reply, act):
-    assert guess_act(reply) == act

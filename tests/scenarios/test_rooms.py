@@ -5,7 +5,7 @@ import pytest
 
 from edgeturn.audio import RATE
 from edgeturn.controls import Speaking, Spoken
-from edgeturn.decision.words import split_words
+from edgeturn.languages import split_words
 from examples.rig.speech import mix, silence
 from tests.scenarios import sounds
 from tests.scenarios.stage import (

@@ -1,7 +1,6 @@
 """The engine's commands, and its promises about chunks, on real speech."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
@@ -20,7 +19,6 @@ from edgeturn.controls import (
     Spoken,
     Unmute,
 )
-from edgeturn.decision.judge import TrainedJudge
 from edgeturn.recognizers.base import Transcript
 from tests.scenarios.stage import (
     answers,
@@ -160,7 +158,7 @@ class Dictated:
 def probability(text, english=True, **own_words):
     recognizer = Dictated(text)
     recognizer.language = "en" if english else "de"
-    loaded = replace(models(), recognizer=recognizer, judge=TrainedJudge(recognizer, own_words))
+    loaded = Models.load(Config(words=DomainWords(**own_words)), recognizer)
     return only("respond", Engine(models=loaded).feed(scene(0.5, COMMAND, 4)))[0].probability
 
 

@@ -4,10 +4,11 @@ import random
 
 import pytest
 
-from edgeturn.audio.segmenter import Activity
 from edgeturn.config import TurnSettings
 from edgeturn.controls import Listen
 from edgeturn.decision.policy import Verdict
+from edgeturn.hearing.segmenter import Ipu
+from edgeturn.recognizers.base import Transcript
 from edgeturn.turns.machine import TurnMachine
 from tests.turns.invariants import check_invariants
 
@@ -17,21 +18,33 @@ class Whimsical:
 
     user = "default"
     ignored_speech = False
+    audio = text_due_s = None
 
-    def __init__(self, start_s, rng, noise_share):
+    def __init__(self, start_s, rng, noise_share, slowest_text_s):
         self.start_s = self.end_s = start_s
-        self.rng, self.noise_share = rng, noise_share
+        self.rng, self.noise_share, self.slowest_text_s = rng, noise_share, slowest_text_s
 
-    def grow(self, start_s, end_s):
-        self.end_s = max(self.end_s, end_s)
+    def grow(self, ipu, start_s):
+        if ipu.end_s > self.end_s:
+            self.end_s, self.text_due_s = ipu.end_s, None
 
     def judge(self):
         rng = self.rng
         noise = rng.random() < self.noise_share
-        return Verdict("words", rng.random(), rng.uniform(0.2, 2), rng.uniform(1, 2), noise)
+        return Verdict(
+            rng.choice(["", "words"]), rng.random(), rng.uniform(0.2, 2), rng.uniform(1, 2), noise
+        )
+
+    def request_text(self, t):
+        if self.text_due_s is None:
+            self.text_due_s = t + self.rng.uniform(0, self.slowest_text_s)
+
+    def awaits_text(self, t):
+        self.request_text(t)
+        return t < self.text_due_s
 
     def transcribe(self):
-        return "words"
+        return Transcript(self.rng.choice(["", "words", "other words"]))
 
     def is_continued_by(self, later, whole):
         return self.rng.random() < 0.4
@@ -45,25 +58,27 @@ def play(seed, noise_share=0.15):
     settings = TurnSettings(
         mode=rng.choice(["always", "on_request"]), restore=rng.random() < 0.8, max_turn_s=5
     )
-    learned = []
-    machine = TurnMachine(settings, lambda t: Whimsical(t, rng, noise_share), learned.append)
+    learned, slowest_text_s = [], rng.choice([0, 0, 1, 4])
+    machine = TurnMachine(
+        settings, lambda t: Whimsical(t, rng, noise_share, slowest_text_s), learned.append
+    )
     commands = [
         machine.end,
         machine.abort,
         lambda: machine.interrupt(rng.choice(["muted", "device"])),
         *[lambda: machine.listen(Listen(rng.choice([None, 1]), 0, rng.random() < 0.3))] * 3,
     ]
-    activity, command_share = Activity(), rng.choice([0, 0.005, 0.05])
+    ipu, command_share = Ipu(), rng.choice([0, 0.005, 0.05])
     for step in range(1, 1000):
         machine.t = step / 25
         if rng.random() < 0.04:
-            activity.speaking = not activity.speaking
-            if activity.speaking:
-                activity.start_s = machine.t - 0.03
-        if activity.speaking:
-            activity.end_s = machine.t
-        machine.hear(activity)
-        machine.tick(stirring=rng.random() < 0.2)
+            ipu.in_progress = not ipu.in_progress
+            if ipu.in_progress:
+                ipu.start_s = machine.t - 0.03
+        if ipu.in_progress:
+            ipu.end_s = machine.t
+        machine.hear(ipu)
+        machine.tick(onset_pending=rng.random() < 0.2)
         if rng.random() < command_share:
             rng.choice(commands)()
     machine.interrupt("shutdown")

@@ -1,28 +1,27 @@
 """Finds speech. webrtcvad, which is nearly free but easily fooled, wakes a small network.
 
-The network gives two opinions of each block: whether there is speech right now, and, with the
-benefit of HINDSIGHT frames, whether there was a moment ago. Hindsight places the edges of speech;
-the quick opinion only warns that speech may be starting.
+For each block the network says whether there is speech right now and, with the benefit of
+HINDSIGHT frames, whether there was a moment ago. Hindsight places the edges of speech; the quick
+answer only warns that speech may be starting.
 """
 
 from collections import deque
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 import webrtcvad
 
-from edgeturn.audio import FRAME_S, HOP, RATE
+from edgeturn.audio import FRAME_S, RATE
 from edgeturn.audio.frontend import INTENSITY, Frontend
 from edgeturn.audio.leveller import Leveller
+from edgeturn.hearing.blocks import BLOCK_FRAMES, BLOCK_S
 from edgeturn.inference import Session
 
-BLOCK_FRAMES = 2
-BLOCK = BLOCK_FRAMES * HOP
-BLOCK_S = BLOCK / RATE
 HINDSIGHT = 8
 STATE_SIZE = 96
-SPEECH_ODDS = -1.0  # under even odds, since a missed syllable costs more than a late end
-STIRRING_ODDS = -2.0  # a sound that may yet be speech
+SPEECH_LOG_ODDS = -1.0  # under even odds, since a missed syllable costs more than a late end
+ONSET_LOG_ODDS = -2.0  # a sound that may yet be speech
 
 _WEBRTC_MODE = 0  # its most generous
 _CATCH_UP_BLOCKS = 12  # heard again on waking, as webrtcvad is late for soft onsets
@@ -30,22 +29,30 @@ _AWAKE_BLOCKS = 12  # after the last sign of speech
 _MEMORY_BLOCKS = 150  # after a longer sleep the network starts afresh
 
 
+class Source(Enum):
+    """Whose a sound is. The gate takes all for the user's; attribution knows better."""
+
+    USER = auto()
+    ECHO = auto()
+
+
 @dataclass(slots=True)
-class Opinion:
-    """The network's log odds of speech, on one block."""
+class VadFrame:
+    """The network's log odds of speech, for one block."""
 
-    now_s: float  # the block's end
+    end_s: float
     level_db: float
-    now: float
-    earlier: list[float]  # for each frame from `earlier_s` on
+    log_odds: float  # at `end_s`
+    hindsight: list[float]  # for each 10 ms from `hindsight_s` on
+    source: Source = Source.USER
 
     @property
-    def heard_speech(self) -> bool:
-        return max(self.earlier) > SPEECH_ODDS
+    def is_speech(self) -> bool:
+        return max(self.hindsight) > SPEECH_LOG_ODDS
 
     @property
-    def earlier_s(self) -> float:
-        return self.now_s - (BLOCK_FRAMES + HINDSIGHT) * FRAME_S
+    def hindsight_s(self) -> float:
+        return self.end_s - (BLOCK_FRAMES + HINDSIGHT) * FRAME_S
 
 
 class SpeechGate:
@@ -63,35 +70,35 @@ class SpeechGate:
     def level_db(self) -> float:
         return self._leveller.level_db
 
-    def process(self, block: bytes) -> list[Opinion]:
-        """Nothing while asleep; on waking, also the opinions of the last few blocks."""
+    def process(self, block: bytes) -> list[VadFrame]:
+        """Nothing while asleep; on waking, also the frames of the last few blocks."""
         self._block += 1
         self._unheard.append(block)
         if self._webrtc.is_speech(self._leveller.process(block), RATE):
             self._awake_until = self._block + _AWAKE_BLOCKS
         elif self._block > self._awake_until:
             return []
-        opinions = self._listen()
-        if max(opinions[-1].now, *opinions[-1].earlier) > STIRRING_ODDS:
+        frames = self._run_network()
+        if max(frames[-1].log_odds, *frames[-1].hindsight) > ONSET_LOG_ODDS:
             self._awake_until = self._block + _AWAKE_BLOCKS
-        return opinions
+        return frames
 
-    def doze(self, block: bytes) -> None:
-        """Only keep `level_db` up to date. A gate that has dozed is replaced, not woken."""
+    def measure_level(self, block: bytes) -> None:
+        """Only keep `level_db` up to date. To find speech again, make a new gate."""
         self._leveller.process(block)
 
-    def _listen(self) -> list[Opinion]:
+    def _run_network(self) -> list[VadFrame]:
         first = self._block - len(self._unheard)
         if first > self._last_heard:
             self._frontend.reset()
         if first > self._last_heard + _MEMORY_BLOCKS:
             self._state = np.zeros_like(self._state)
-        frames = self._frontend.process(b"".join(self._unheard))
+        features = self._frontend.process(b"".join(self._unheard))
         self._unheard.clear()
         self._last_heard = self._block
-        odds, self._state = self._network.run(None, {"frames": frames, "state": self._state})
-        levels_db = frames[BLOCK_FRAMES - 1 :: BLOCK_FRAMES, INTENSITY].tolist()
+        log_odds, self._state = self._network.run(None, {"frames": features, "state": self._state})
+        levels_db = features[BLOCK_FRAMES - 1 :: BLOCK_FRAMES, INTENSITY].tolist()
         return [
-            Opinion((first + block + 1) * BLOCK_S, levels_db[block], now, earlier)
-            for block, (now, *earlier) in enumerate(odds.tolist())
+            VadFrame((first + block + 1) * BLOCK_S, levels_db[block], now, hindsight)
+            for block, (now, *hindsight) in enumerate(log_odds.tolist())
         ]

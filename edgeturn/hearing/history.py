@@ -1,0 +1,41 @@
+"""The last few seconds of audio, by their time on the engine's clock."""
+
+import numpy as np
+
+from edgeturn.audio import RATE, Samples
+
+
+class History:
+    def __init__(self, seconds: float) -> None:
+        self._kept_bytes = 2 * round(seconds * RATE)
+        self._microphone, self._reference = bytearray(), bytearray()
+        self._end = 0  # in samples
+
+    @property
+    def end_s(self) -> float:
+        return self._end / RATE
+
+    def append(self, microphone: bytes, reference: bytes | None = None) -> None:
+        self._end += len(microphone) // 2
+        self._microphone += microphone
+        del self._microphone[: -self._kept_bytes]
+        if reference or self._reference:
+            self._reference += reference or bytes(len(microphone))
+            del self._reference[: -self._kept_bytes]
+
+    def forget(self) -> None:
+        self._microphone.clear()
+        self._reference.clear()
+
+    def between(self, start_s: float, end_s: float) -> Samples:
+        """As much of that stretch as is still kept."""
+        return self._slice(self._microphone, start_s, end_s)
+
+    def reference_between(self, start_s: float, end_s: float) -> Samples:
+        """What was played during `between` the same times; zeros where that is not known."""
+        return self._slice(self._reference.rjust(len(self._microphone), b"\0"), start_s, end_s)
+
+    def _slice(self, track: bytearray, start_s: float, end_s: float) -> Samples:
+        first = self._end - len(track) // 2
+        start, end = (max(round(t * RATE) - first, 0) for t in (start_s, end_s))
+        return np.frombuffer(track[2 * start : 2 * end], np.int16)

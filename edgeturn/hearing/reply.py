@@ -1,0 +1,27 @@
+"""What the assistant is saying, or said last."""
+
+from dataclasses import dataclass
+
+from edgeturn.controls import Act
+
+_PROMPTS_FOR_S = 15.0  # a later turn is not a reaction to the reply
+
+
+@dataclass
+class Reply:
+    start_s: float
+    text: str | None
+    act: Act | None
+    stale: bool  # the user had already gone on, so the assistant is about to drop it
+    end_s: float | None = None
+    answered: bool = False
+
+    def prompts(self, t: float) -> bool:
+        """Whether a turn that begins at `t` reacts to it."""
+        since_s = t - (self.start_s if self.end_s is None else self.end_s)
+        return since_s < _PROMPTS_FOR_S and not self.answered
+
+    def answered_at(self, t: float) -> float | None:
+        """Notes a turn that began at `t`. Only the first after a reply has a switching pause."""
+        is_first, self.answered = not self.answered, True
+        return t - self.end_s if is_first and self.end_s is not None else None

@@ -1,0 +1,70 @@
+"""What edgeturn knows of each language. It is all data: a TOML file, named for its ISO code."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from edgeturn.controls import Act
+
+_WORD = re.compile(r"[\d%°&]|[^\W\d_]+(?:'[^\W\d_]+)?")
+_SENTENCE_BREAK = re.compile(r"(?<=[.?!।؟])\s+|(?<=[。\uff1f\uff01])(?=.)")
+_QUESTION_MARK = re.compile("[?؟\uff1f]")
+_LONGEST_SENTENCE = 300
+
+
+@dataclass(frozen=True)
+class Language:
+    """`en.toml` explains the fields. A language without a file has none of them."""
+
+    code: str | None = None
+    digits: Sequence[str] = ()
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    acts: Mapping[Act, str] = field(default_factory=dict)
+    classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def words(self, text: str) -> list[str]:
+        """As `split_words`, but digits and symbols are spelled as they are spoken."""
+        return [
+            self.digits[int(word)]
+            if self.digits and word.isdecimal()
+            else self.spellings.get(word, word)
+            for word in split_words(text)
+        ]
+
+    def guess_act(self, text: str | None) -> Act | None:
+        """For assistants that report their reply's text but no act."""
+        if not text or not text.strip():
+            return None
+        sentence = _SENTENCE_BREAK.split(text.strip().lower()[-_LONGEST_SENTENCE:])[-1]
+        for act, pattern in self.acts.items():
+            if re.search(pattern, sentence):
+                return act
+        return None if _QUESTION_MARK.search(sentence) else "statement"
+
+
+def language_code(tag: str | None) -> str | None:
+    """Such as "en" for "EN-us"."""
+    return re.split("[-_]", tag.lower())[0] if tag else None
+
+
+@cache
+def load_language(code: str | None) -> Language:
+    files = {file.stem: file for file in Path(__file__).parent.glob("*.toml")}
+    return Language(code, **tomllib.loads(files[code].read_text("utf-8")) if code in files else {})
+
+
+def split_words(text: str) -> list[str]:
+    """Lower-case words, with a word for each digit and for each letter of a spelled run."""
+    if not text.isupper():
+        text = re.sub(r"\b[A-Z]{4,}\b", lambda run: " ".join(run[0]), text)
+    text = unicodedata.normalize("NFC", text.lower().replace("\u2019", "'"))
+    # To `re` a combining mark, such as a Devanagari vowel sign, is no letter.
+    letters = "".join("a" if unicodedata.category(each)[0] == "M" else each for each in text)
+    return [text[slice(*word.span())] for word in _WORD.finditer(letters)]
+
+
+ENGLISH = load_language("en")
