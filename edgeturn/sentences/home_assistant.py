@@ -1,0 +1,55 @@
+"""Home Assistant's built-in sentences, and the lists that it would fill from the home."""
+
+from home_assistant_intents import get_intents, get_languages
+
+from edgeturn.config import DomainWords
+from edgeturn.sentences.documents import (
+    Definitions,
+    Document,
+    Entry,
+    Rank,
+    SlotList,
+    Source,
+    document,
+)
+from edgeturn.sentences.nodes import Value
+from edgeturn.sentences.spellings import base_language
+
+NAME = "home-assistant"
+
+# What a name under [words] cannot be. A scene's bare name would turn it on, so that "front door"
+# alone would be a command.
+_NO_DEVICE = frozenset({"scene", "script", "person"})
+_NO_PERSON = frozenset({"scene", "script"})
+UNLIKELY_DOMAINS = "unlikely domains"  # a key of such a name's context
+
+
+def built_in(language: str) -> Document | None:
+    """For the language's region if there is such a set, else for any."""
+    wanted = language.lower().replace("_", "-")
+    codes = [code for code in get_languages() if base_language(code) == base_language(wanted)]
+    if not codes:
+        return None
+    code = min(codes, key=lambda code: (code.lower() != wanted, len(code), code))
+    found = document(get_intents(code), NAME, code, Rank.BUILT_IN)
+    # Many custom sentences were written when the set still had these three rules.
+    article = "[<the>] " if "the" in found.definitions.rules else ""
+    for name in ("name", "area", "floor"):
+        found.definitions.rules.setdefault(name, Source(f"{article}{{{name}}}", NAME))
+    return found
+
+
+def home_lists(words: DomainWords) -> Definitions:
+    def entries(names: tuple[str, ...], unlikely: frozenset[str] | None = None) -> list[Entry]:
+        context = {UNLIKELY_DOMAINS: unlikely} if unlikely else {}
+        return [
+            Entry(Source(name, "[words]"), Value(name, context, bool(unlikely)), is_template=False)
+            for name in names
+        ]
+
+    lists = {
+        "name": entries(words.device, _NO_DEVICE) + entries(words.name, _NO_PERSON),
+        "area": entries(words.room),
+        "floor": entries(words.place),
+    }
+    return Definitions(lists={name: SlotList(tuple(found)) for name, found in lists.items()})

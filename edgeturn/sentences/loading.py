@@ -1,0 +1,83 @@
+"""From the settings, or an assistant's expected answers, to an automaton."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from edgeturn.config import Config
+from edgeturn.errors import EdgeturnError
+from edgeturn.sentences import home_assistant
+from edgeturn.sentences.automaton import Automaton
+from edgeturn.sentences.compiler import Compiler
+from edgeturn.sentences.documents import (
+    Block,
+    Definitions,
+    Document,
+    Rank,
+    Source,
+    files_in,
+    read_document,
+)
+from edgeturn.sentences.nodes import Phrase, Trie
+from edgeturn.sentences.spellings import base_language
+from edgeturn.sentences.symbols import composed, key
+
+ANSWER = "Answer"
+MAX_EXPECTED_CHARS = 20_000
+
+
+class Library:
+    """The user's documents, with the names that they define."""
+
+    def __init__(self, config: Config, language: str) -> None:
+        regional = config.recognizer.language or language
+        self._language = (
+            regional if base_language(regional) == base_language(language) else language
+        )
+        self._paths = config.sentences
+        self._borrowed: dict[str, Document | None] = {}
+        found = [each for path in dict.fromkeys(self._paths) for each in self._read(path)]
+        self._documents = sorted(found, key=lambda document: -document.rank)
+        self._definitions = home_assistant.home_lists(config.words)
+        for document in self._documents:
+            self._definitions.add(document.definitions)
+
+    def sentences(self) -> Automaton:
+        automaton = self._compiled(self._documents)
+        if not automaton.templates:
+            names = ", ".join(map(str, self._paths))
+            raise EdgeturnError(f"{names}: no sentence that can be said")
+        return automaton
+
+    def answers(self, templates: tuple[str, ...]) -> Automaton:
+        if sum(map(len, templates)) > MAX_EXPECTED_CHARS:
+            raise EdgeturnError(f"expect: more than {MAX_EXPECTED_CHARS} characters")
+        block = Block(ANSWER, [Source(text, "expect") for text in templates], by_words=True)
+        return self._compiled([Document(self._language, Rank.EXPECTED, [block])])
+
+    def _read(self, path: Path) -> Iterator[Document]:
+        if path.name == home_assistant.NAME and not path.is_file():
+            if not (found := home_assistant.built_in(self._language)):
+                raise EdgeturnError(f"Home Assistant has no sentences in {self._language!r}")
+            self._borrowed[found.language] = found
+            yield found
+        elif path.is_dir():  # custom_sentences has a folder for each language
+            for file in files_in(path):
+                found = read_document(file, self._language)
+                if base_language(found.language) == base_language(self._language):
+                    yield found
+        else:
+            yield read_document(path, self._language)
+
+    def _compiled(self, documents: list[Document]) -> Automaton:
+        compiler = Compiler(self._definitions, self._borrow)
+        templates = [template for each in documents for template in compiler.templates(each)]
+        used = [*self._documents, *filter(None, list(self._borrowed.values()))]
+        skip_words = dict.fromkeys(composed(words) for each in used for words in each.skip_words)
+        skipped = Trie([(key(words), Phrase(words)) for words in skip_words if key(words)])
+        return Automaton(templates, skipped, spaced=all(each.spaced for each in used))
+
+    def _borrow(self, language: str) -> Definitions:
+        if language not in self._borrowed:
+            self._borrowed[language] = home_assistant.built_in(language)
+        found = self._borrowed[language]
+        return found.definitions if found else Definitions()

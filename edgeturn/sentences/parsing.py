@@ -1,0 +1,156 @@
+"""Reads a whole sentence again, template by template, for its own words and its slots."""
+
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hassil.util import remove_punctuation
+
+from edgeturn.events import Match
+from edgeturn.sentences.automaton import AT_BREAK, IN_PHRASE, Automaton, Item, Move, State
+from edgeturn.sentences.nodes import (
+    WILDCARD,
+    Mark,
+    Meaning,
+    Phrase,
+    SlotEnd,
+    SlotStart,
+    Unspoken,
+    Value,
+)
+from edgeturn.sentences.symbols import Joint, Symbol, located_symbols
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str  # in the template's own words
+    match: Match | None  # None if that depends on which kind of device a name is
+    meaning: Meaning
+    wild_slots: frozenset[str]
+    wild_length: int  # in symbols
+
+
+class _Cost(NamedTuple):
+    """The order in which hassil prefers parses, with ours for spelling."""
+
+    wildcards: int = 0
+    respellings: int = 0
+    unmatched: int = 0  # less for each character of the template that was said
+    wild_length: int = 0
+
+
+class _Trace(NamedTuple):
+    cost: _Cost = _Cost()
+    steps: tuple[Mark | Phrase | int, ...] = ()  # a number is the index of a wildcard's symbol
+
+
+@dataclass(frozen=True)
+class _Parse:
+    sentence: Sentence
+    order: tuple[int, ...]
+    guessed: bool
+
+
+def parse(text: str, states: Iterable[State]) -> Sentence | None:
+    """The sentence that Home Assistant would choose, given the states that the text led to."""
+    located = list(located_symbols(text))
+    parses = [
+        _rendered(text, _best_trace(state.automaton, meaning, located), meaning)
+        for state in states
+        for meaning in sorted(state.meanings, key=lambda meaning: meaning.number)
+        if located
+    ]
+    if not parses:
+        return None
+    best = min(parses, key=lambda each: (each.order, each.sentence.meaning.intent))
+    if best.guessed and any(
+        other.order == best.order and other.sentence.meaning.intent != best.sentence.meaning.intent
+        for other in parses
+    ):
+        return Sentence(**{**vars(best.sentence), "match": None})
+    return best.sentence
+
+
+def _best_trace(
+    automaton: Automaton, meaning: Meaning, located: list[tuple[int, Symbol]]
+) -> _Trace:
+    traces = {move.item: _Trace(steps=move.marks) for move in automaton.first_moves(meaning)}
+    for index, symbol in located:
+        earlier, traces = traces, {}
+        for item, trace in earlier.items():
+            for move in automaton.moves(item, symbol):
+                longer = _extended(trace, item, move, index, symbol)
+                if move.item not in traces or longer.cost < traces[move.item].cost:
+                    traces[move.item] = longer
+    ends = (trace for item, trace in traces.items() if item.head is meaning and not item.skipping)
+    return min(ends, key=lambda trace: trace.cost)
+
+
+def _extended(trace: _Trace, item: Item, move: Move, index: int, symbol: Symbol) -> _Trace:
+    (wildcards, respellings, unmatched, wild_length), steps = trace
+    if move.skipped:
+        if move.finished:
+            steps = (*steps, Unspoken(f" {move.finished.text} "))
+        return _Trace(trace.cost, steps)
+    if item.head is WILDCARD:
+        wildcards += not item.flags & IN_PHRASE
+        wild_length += 1
+        steps = (*steps, index)
+    else:
+        respellings += (symbol.joint >= Joint.NEW_WORD) != bool(item.flags & AT_BREAK)
+    if phrase := move.finished:
+        respellings += phrase.respelled
+        unmatched -= 0 if phrase.value else len(phrase.text)
+        steps = (*steps, phrase)
+    return _Trace(_Cost(wildcards, respellings, unmatched, wild_length), steps + move.marks)
+
+
+def _rendered(heard: str, trace: _Trace, meaning: Meaning) -> _Parse:
+    text, slots, wild_slots = "", {}, set()
+    context: dict[str, Any] = {}
+    starts: list[int] = []
+    value, guessed, name_length = None, False, 0
+    for step in _with_wild_words(heard, trace.steps):
+        if isinstance(step, Phrase | Unspoken):
+            text += step.text
+        if isinstance(step, Phrase | Value):
+            value = step if isinstance(step, Value) else step.value or value
+        elif isinstance(step, SlotStart):
+            starts.append(len(text))
+        elif isinstance(step, SlotEnd) and value:
+            said = " ".join(text[starts.pop() :].split())
+            context |= value.context
+            guessed |= value.guessed
+            if step.name:
+                slots[step.name] = said if value.out is None else value.out
+                if value is _WILD_VALUE:
+                    wild_slots.add(step.name)
+                elif step.name == "name":
+                    name_length = len(said)
+    slots = {
+        **{slot: context[key] for key, slot in meaning.context_slots.items() if key in context},
+        **meaning.slots,
+        **slots,
+    }
+    match = Match(meaning.intent, deepcopy(slots))  # the caller may change it
+    sentence = Sentence(
+        " ".join(text.split()), match, meaning, frozenset(wild_slots), trace.cost.wild_length
+    )
+    return _Parse(sentence, (meaning.rank, -name_length, *trace.cost), guessed)
+
+
+_WILD_VALUE = Value()
+
+
+def _with_wild_words(heard: str, steps: tuple[Mark | Phrase | int, ...]) -> Iterator[Mark | Phrase]:
+    """Each run of indices becomes the words there, as the recognizer wrote them."""
+    run: list[int] = []
+    for step in steps:
+        if isinstance(step, int):
+            run.append(step)
+            continue
+        if run:
+            yield Phrase(remove_punctuation(heard[run[0] : run[-1] + 1]), _WILD_VALUE)
+            run = []
+        yield step

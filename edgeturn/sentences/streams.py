@@ -1,0 +1,25 @@
+"""A recognizer's stream, guided by the grammar as far as that recognizer allows."""
+
+from edgeturn.audio import Samples
+from edgeturn.recognizers.base import Recognizer, Stream, Transcript
+from edgeturn.sentences.grammar import Grammar
+
+
+def guided_stream(recognizer: Recognizer, grammar: Grammar) -> Stream:
+    return TextStream(recognizer.stream(), grammar)
+
+
+class TextStream:
+    """Matches the recognizer's own text."""
+
+    def __init__(self, free: Stream, grammar: Grammar) -> None:
+        self._free, self._grammar = free, grammar
+
+    def feed(self, samples: Samples) -> None:
+        self._free.feed(samples)
+
+    def peek(self) -> Transcript:
+        return self._grammar.annotated(self._free.peek())
+
+    def finish(self) -> Transcript:
+        return self._grammar.annotated(self._free.finish())
