@@ -5,7 +5,7 @@ import re
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -135,7 +135,7 @@ class Compiler:
     def _text(self, text: str, language: str) -> _Compiled:
         nodes: list[Node] = [SPACE] if text[:1].isspace() else []
         for unit in units(text, language):
-            nodes += [*self._once((unit, language), lambda u=unit: _unit(u, language)), SPACE]
+            nodes += [*self._once((unit, language), partial(_unit, unit, language)), SPACE]
         if text.strip() and not text[-1].isspace():
             nodes.pop()
         return _Compiled(self._once((sequence, *nodes), lambda: sequence(nodes)), len(nodes))
@@ -195,7 +195,7 @@ class Compiler:
         for entry in entries:
             text = composed(" ".join(entry.said.text.split()))
             keyed += self._once(
-                (id(entry), language), lambda t=text, e=entry: phrases(t, language, e.value)
+                (id(entry), language), partial(phrases, text, language, entry.value)
             )
         spoken = [(spelling, phrase) for spelling, phrase in keyed if spelling]
         return Words(Trie(spoken)) if spoken else IMPOSSIBLE

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from hassil.util import remove_punctuation
@@ -68,7 +68,7 @@ def parse(text: str, states: Iterable[State]) -> Sentence | None:
         other.order == best.order and other.sentence.meaning.intent != best.sentence.meaning.intent
         for other in parses
     ):
-        return Sentence(**{**vars(best.sentence), "match": None})
+        return replace(best.sentence, match=None)
     return best.sentence
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-_APOSTROPHES = "'’ʼ"
+_APOSTROPHES = "'’ʼ"  # noqa: RUF001
 _SPOKEN_SIGNS = "%&#@"
-_TURKISH_I = str.maketrans("İı", "ii")  # noqa: RUF001
+_TURKISH_I = str.maketrans("İı", "ii")
 
 
 class Joint(IntEnum):
