@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from edgeturn.cli.options import RECOGNITION, add_options, config_from
 from edgeturn.errors import EdgeturnError
-from edgeturn.integrations.wyoming_server import Server
+from edgeturn.integrations.wyoming.server import Server
 from edgeturn.schema import between, convert
 
 DEFAULT_URI = "tcp://127.0.0.1:10300"

@@ -1,7 +1,6 @@
 """An ALSA capture device, in whatever rate, format and channel count it has."""
 
 import ctypes
-import re
 import select
 import time
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from edgeturn.audio import RATE
 from edgeturn.audio.convert import Converter
+from edgeturn.audio.pcm import SampleFormat
 from edgeturn.errors import EdgeturnError
 from edgeturn.service.resampler import LiveResampler
 
@@ -20,7 +20,6 @@ STALL_S = 2.0
 _PERIODS_PER_S = 50  # a period is one of the engine's blocks
 _BUFFER_PERIODS = 100
 _POLL_MS = 100
-_LINEAR_FORMAT = re.compile(r"FLOAT(64)?_[LB]E|[SU]\d+(_3?[LB]E)?")
 
 
 class Microphone:
@@ -40,7 +39,7 @@ class Microphone:
             self._pcm = _open(device, channels)
         except alsaaudio.ALSAAudioError as error:
             raise _failure(error) from None
-        self._info = info = self._pcm.info()
+        info = self._pcm.info()
         self.rate: int = info["rate"]
         self.channels: int = info["channels"]
         self.format: str = info["format_name"]
@@ -48,8 +47,8 @@ class Microphone:
         try:
             if (channel or 0) >= self.channels:
                 raise EdgeturnError(f"no channel {channel}, only 0 to {self.channels - 1}")
-            if not _LINEAR_FORMAT.fullmatch(self.format):
-                raise EdgeturnError(f"the format {self.format} needs a plughw device")
+            bits = info["physical_bits"], info["nominal_bits"]
+            self._samples = SampleFormat.as_in_alsa(self.format, *bits)
         except EdgeturnError:
             self.close()
             raise
@@ -69,7 +68,7 @@ class Microphone:
         data = self._read_period()
         if self._ready or not data:
             return data
-        frames = self._decode(data)
+        frames = self._samples.decode(data, self.channels)
         mono = frames.mean(axis=1) if self._channel is None else frames[:, self._channel]
         if self.rate != RATE:
             mono = self._resampler.resample(mono)
@@ -77,7 +76,7 @@ class Microphone:
 
     def read_channels(self) -> NDArray[np.float32]:
         """Like `read`, but at the device's rate and with a column for each channel."""
-        return self._decode(self._read_period())
+        return self._samples.decode(self._read_period(), self.channels)
 
     def close(self) -> None:
         self._pcm.close()
@@ -103,24 +102,6 @@ class Microphone:
         # A blocking read would hang on a stalled device. Plugins must be told what the poll found.
         found = dict(self._poll.poll(_POLL_MS))
         self._pcm.polldescriptors_revents([(fd, found.get(fd, 0)) for fd, _ in self._descriptors])
-
-    def _decode(self, data: bytes) -> NDArray[np.float32]:
-        if self.format == "S16_LE":  # nearly every device, by a shorter way
-            return np.frombuffer(data, "<i2").reshape(-1, self.channels) * np.float32(2**-15)
-        width = self._info["physical_bits"] // 8
-        raw = np.frombuffer(data, np.uint8).reshape(-1, width)
-        if self.format.endswith("BE"):
-            raw = raw[:, ::-1].copy()
-        if self.format.startswith("FLOAT"):
-            samples = np.nan_to_num(raw.view(f"<f{width}"))
-        else:
-            words = np.zeros((len(raw), 4), np.uint8)
-            words[:, :width] = raw
-            topmost = words.view("<u4") << (32 - self._info["nominal_bits"])
-            if self.format.startswith("U"):
-                topmost ^= 1 << 31
-            samples = topmost.view(np.int32) / 2**31
-        return samples.astype(np.float32).reshape(-1, self.channels)
 
 
 def list_microphones() -> list[str]:

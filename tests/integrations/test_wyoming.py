@@ -2,7 +2,10 @@
 
 import re
 import select
+import shutil
 import socket
+import subprocess
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -32,7 +35,7 @@ class Server(ServiceProcess):
     def __init__(self, folder, *options, **environment):
         (folder / "edgeturn.toml").write_text(CONFIG)
         self.state_dir = folder / "state"
-        options += ("--config", str(folder / "edgeturn.toml"), "--recognizer", "moonshine")
+        options = ("--config", str(folder / "edgeturn.toml"), "--recognizer", "moonshine", *options)
         options += ("--state-dir", str(self.state_dir), *LOOPBACK)
         super().__init__(folder, options, environment, subcommand="wyoming")
 
@@ -146,8 +149,8 @@ def test_live_satellites_are_each_answered_without_audio_stop(connect, server):
     babble = " ".join(["one two three four five six seven eight nine ten"] * 4)
     spoken = [recording(0.3, LIGHT, 6), recording(0.6, TIME, 6), recording(9), recording(babble)]
     clients = [connect() for _ in spoken]
-    light, time, silent, endless = speak_live(*zip(clients, spoken, strict=True))
-    assert (words(light.text), words(time.text)) == (words(LIGHT), words(TIME))
+    light, clock, silent, endless = speak_live(*zip(clients, spoken, strict=True))
+    assert (words(light.text), words(clock.text)) == (words(LIGHT), words(TIME))
     assert (silent.text, silent.context["t"]) == ("", pytest.approx(2, abs=0.6))
     assert endless.text
     assert endless.context["t"] == pytest.approx(5, abs=0.6)
@@ -162,11 +165,22 @@ def test_a_run_gets_one_transcript_and_the_connection_can_be_used_again(connect)
     assert client.is_served()
 
 
-def test_a_burst_of_buffered_audio_does_not_make_a_live_stream_a_recording(connect):
-    client, audio = connect(), recording(0.3, LIGHT, 20)
-    client.tell(*chunks(audio[: 2 * RATE]))
-    (transcript,) = speak_live((client, np.concatenate([audio[2 * RATE :], recording(TIME, 3)])))
+@pytest.mark.parametrize("buffered_s", [1.5, 2, 6])
+def test_a_burst_of_buffered_audio_does_not_make_a_live_stream_a_recording(connect, buffered_s):
+    client, audio = connect(), recording(0.1, LIGHT, 1.2, TIME, 20)
+    client.tell(*chunks(audio[: int(buffered_s * RATE)]))
+    (transcript,) = speak_live((client, audio[int(buffered_s * RATE) :]))
     assert words(transcript.text) == words(LIGHT)
+
+
+@pytest.mark.parametrize("stall_s", [0.8, 2.5])
+def test_an_upload_that_stalls_loses_no_words(connect, stall_s):
+    client = connect()
+    for sentence in LIGHT, TIME:
+        client.tell(*chunks(recording(0.3, sentence, 1.5)))
+        time.sleep(stall_s)
+    client.tell(*chunks(recording(0.3, LIGHT)), AudioStop())
+    assert words(client.transcript().text) == words(LIGHT + TIME + LIGHT)
 
 
 @pytest.mark.parametrize("gap_s", [4, 200], ids=["short", "larger than the backlog"])
@@ -179,6 +193,8 @@ def test_a_recording_without_audio_stop_is_answered_too(connect):
     client = connect()
     client.tell(*chunks(recording(0.3, LIGHT, 4)))
     assert words(client.transcript().text) == words(LIGHT)
+    client.tell(*chunks(recording(TIME)))
+    assert "its transcript is partial" in client.refusal()
 
 
 def test_audio_stop_with_no_audio_gets_an_empty_transcript(connect):
@@ -303,3 +319,22 @@ def test_a_port_in_use_is_one_line(server, edgeturn):
     result = edgeturn("wyoming", "--uri", uri, "--recognizer", "moonshine")
     (line,) = result.stderr.splitlines()
     assert (result.returncode, "address already in use" in line) == (1, True)
+
+
+def test_it_waits_for_an_address_that_comes_late(tmp_path):
+    own_network = ["unshare", "--map-root-user", "--net"]
+    if (
+        not shutil.which("ip")
+        or subprocess.run([*own_network, "ip", "link", "set", "lo", "up"]).returncode
+    ):
+        pytest.skip("this machine allows no network namespace")
+    options = ["--uri", "tcp://192.0.2.7:10300", "--state-dir", str(tmp_path / "state")]
+    wrapper = [*own_network, "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    server = ServiceProcess(tmp_path, options, {}, wrapper=wrapper, subcommand="wyoming")
+    try:
+        server.await_log("192.0.2.7 is not an address of this machine yet")
+        inside = ["nsenter", f"--target={server.pid}", "--user", "--net", "--preserve-credentials"]
+        subprocess.run([*inside, "ip", "address", "add", "192.0.2.7", "dev", "lo"], check=True)
+        server.await_log("listening on tcp://192.0.2.7:10300")
+    finally:
+        assert server.stop() == 0

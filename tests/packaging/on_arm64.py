@@ -94,7 +94,7 @@ def test_moonshine_installs_offline_and_hears_the_same_as_here(device, tmp_path)
 def test_the_optional_libraries_load(device, version):
     script = (
         "import sys; sys.path.insert(0, sys.argv[1]);"
-        "import rich.live, edgeturn.integrations.wyoming_server, cffi;"
+        "import rich.live, edgeturn.integrations.wyoming.server, cffi;"
         "ffi = cffi.FFI(); ffi.cdef('void vosk_set_log_level(int);');"
         "ffi.dlopen(sys.argv[1] + '/vosk/libvosk.so').vosk_set_log_level(0)"
     )

@@ -1,8 +1,9 @@
-"""One client's connection to the Wyoming server: its messages, and the limits on them."""
+"""A client's connection to the Wyoming server: its messages, and the limits on them."""
 
 import asyncio
+import re
 import reprlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 
@@ -13,9 +14,9 @@ from wyoming.info import Info
 from wyoming.ping import Ping, Pong
 
 from edgeturn.config import Config
-from edgeturn.controls import parse_user
+from edgeturn.controls import PATIENCE_RANGE, parse_user
 from edgeturn.errors import EdgeturnError
-from edgeturn.integrations.wyoming_run import Backlog, PcmFormat, transcribe
+from edgeturn.integrations.wyoming.run import Backlog, PcmFormat, transcribe
 from edgeturn.schema import build
 from edgeturn.service.limits import throttled_logger
 from edgeturn.turns.engine import Engine
@@ -24,6 +25,7 @@ MAX_HEADER_BYTES = 64 << 10
 MAX_PART_BYTES = 2 << 20  # of a message's data, and of its payload
 LINGER_S = 1.0
 PATIENCE_FACTORS = {"aggressive": 0.7, "relaxed": 1.5}  # by `vad_sensitivity`
+_LANGUAGE = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]{2,8})?")
 
 log = throttled_logger(__name__)
 
@@ -41,12 +43,21 @@ class BoundedReader(asyncio.StreamReader):
 
 
 @dataclass(frozen=True)
+class Request:
+    """What a client's `transcribe` asks for."""
+
+    config: Config
+    satellite: str
+    language: str | None = None
+
+
+@dataclass(frozen=True)
 class Shared:
     """What all connections have in common."""
 
     config: Config
-    info: Info
-    make_engine: Callable[[Config, str], Engine]
+    describe: Callable[[], Awaitable[Info]]
+    make_engine: Callable[[Request], Engine]
     idle_s: float
 
 
@@ -56,13 +67,13 @@ class Run:
     answer: asyncio.Task[None]
 
 
-class Client:
+class Connection:
     def __init__(
         self, shared: Shared, reader: BoundedReader, writer: asyncio.StreamWriter, satellite: str
     ) -> None:
         self._shared, self._reader, self._writer = shared, reader, writer
         self._satellite = satellite  # unless a request names another
-        self._request = shared.config, satellite
+        self._request = Request(shared.config, satellite)
         self._run: Run | None = None
 
     async def serve(self) -> None:
@@ -108,7 +119,7 @@ class Client:
         """As the protocol asks, unknown messages are dropped."""
         match event.type:
             case "describe":
-                await self._send(self._shared.info.event())
+                await self._send((await self._shared.describe()).event())
             case "ping":
                 await self._send(Pong(Ping.from_event(event).text).event())
             case "transcribe":
@@ -121,13 +132,17 @@ class Client:
             case "audio-stop":
                 await self._stop()
 
-    def _requested(self, event: Event) -> tuple[Config, str]:
+    def _requested(self, event: Event) -> Request:
         context, config = event.data.get("context"), self._shared.config
         named = context.get("satellite") if isinstance(context, dict) else None
         satellite = self._satellite if named is None else parse_user(named, "satellite")
         factor = PATIENCE_FACTORS.get(str(event.data.get("vad_sensitivity")), 1)
-        turns = replace(config.turns, patience=min(max(config.turns.patience * factor, 0.1), 10))
-        return replace(config, turns=turns), satellite
+        least, most = PATIENCE_RANGE
+        turns = replace(
+            config.turns, patience=min(max(config.turns.patience * factor, least), most)
+        )
+        language = _LANGUAGE.fullmatch(str(event.data.get("language")))
+        return Request(replace(config, turns=turns), satellite, language[0] if language else None)
 
     async def _hear(self, chunk: Event) -> None:
         stated = {field.name: chunk.data.get(field.name) for field in fields(PcmFormat)}
@@ -147,12 +162,13 @@ class Client:
             await self._send(Transcript("").event())
 
     async def _answer(self, backlog: Backlog) -> None:
-        config, satellite = self._request
+        request = self._request
         try:
-            engine = self._shared.make_engine(config, satellite)
-            answer = (await transcribe(backlog, engine, config.turns.listen_timeout_s)).event()
+            engine = self._shared.make_engine(request)
+            timeout_s = request.config.turns.listen_timeout_s
+            answer = (await transcribe(backlog, engine, timeout_s)).event()
         except Exception as error:  # it must neither hang this client nor stop the others
-            log.exception("failed to hear %s", satellite)
+            log.exception("failed to hear %s", request.satellite)
             answer = Error(f"edgeturn failed: {type(error).__name__}", "failed").event()
         backlog.stop()
         with suppress(OSError):

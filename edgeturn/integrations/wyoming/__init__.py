@@ -1,0 +1,1 @@
+"""A Wyoming speech-to-text server that ends each turn itself."""
