@@ -2,14 +2,22 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
 from operator import itemgetter
 from pathlib import Path
 
-from edgeturn.audio import RATE
+import numpy as np
+
+from edgeturn.audio import RATE, Samples
 from edgeturn.audio.files import read_blocks
-from edgeturn.controls import Control
+from edgeturn.audio.room_tone import silence_after
+from edgeturn.controls import Control, Listen
 from edgeturn.events import Event
 from edgeturn.turns.engine import Engine
+
+MAX_SILENCE_S = 60  # after the recording
+_TONE_S = 4  # it is looped
+_TONE_SOURCE_S = 30  # the end of the recording, whose quietest part it copies
 
 
 def replay(
@@ -17,20 +25,60 @@ def replay(
 ) -> Iterator[Event]:
     """The events of an audio file, with each control applied `t` seconds into it.
 
-    Controls past the end apply at the end. Whatever is then still open is answered and committed.
+    After the file the engine hears the room's silence, as a device would, until it is idle and no
+    control is left. A `listen` that waits for an `end` gets one then.
     """
-    engine = engine or Engine()
-    due = deque((round(t * RATE), control) for t, control in sorted(controls, key=itemgetter(0)))
-    position = 0
+    player, latest = _Player(engine or Engine(), controls), np.empty(0, np.int16)
     for block in read_blocks(path):
-        while due and due[0][0] < position + len(block):
-            at, control = due.popleft()
-            count = max(at - position, 0)
-            yield from engine.feed(block[:count])
-            yield from engine.control(control)
-            block, position = block[count:], position + count
-        yield from engine.feed(block)
-        position += len(block)
-    for _, control in due:
-        yield from engine.control(control)
-    yield from engine.finish()
+        yield from player.play(block)
+        latest = np.concatenate([latest, block])[-_TONE_SOURCE_S * RATE :]
+    seconds = silence_after(latest, _TONE_S).reshape(-1, RATE)
+    for second in islice(cycle(seconds), MAX_SILENCE_S):
+        if player.awaits_missing_end:
+            break
+        yield from player.play(second)
+        if player.is_idle:
+            break
+    yield from player.finish()
+
+
+class _Player:
+    """Feeds an engine, and applies each control at its sample."""
+
+    def __init__(self, engine: Engine, controls: Iterable[tuple[float, Control]]) -> None:
+        self._engine, self._position = engine, 0
+        self._due = deque((round(t * RATE), c) for t, c in sorted(controls, key=itemgetter(0)))
+        self._held_open = False
+
+    @property
+    def is_idle(self) -> bool:
+        return self._engine.status.phase == "idle" and not self._due
+
+    @property
+    def awaits_missing_end(self) -> bool:
+        return self._held_open and not self._due
+
+    def play(self, block: Samples) -> Iterator[Event]:
+        while self._due and self._due[0][0] < self._position + len(block):
+            at, control = self._due.popleft()
+            count = max(at - self._position, 0)
+            yield from self._feed(block[:count])
+            yield from self._apply(control)
+            block = block[count:]
+        yield from self._feed(block)
+
+    def finish(self) -> Iterator[Event]:
+        for _, control in self._due:
+            yield from self._apply(control)
+        yield from self._engine.finish()
+
+    def _feed(self, samples: Samples) -> list[Event]:
+        self._position += len(samples)
+        events = self._engine.feed(samples)
+        self._held_open &= self._engine.status.phase not in ("idle", "restorable")
+        return events
+
+    def _apply(self, control: Control) -> list[Event]:
+        if isinstance(control, Listen):
+            self._held_open = control.until_end
+        return self._engine.control(control)

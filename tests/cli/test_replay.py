@@ -55,10 +55,25 @@ def test_controls_apply_at_their_times(replay, tmp_path):
     assert (respond["t"], respond["reason"], respond["user"]) == (1.3, "end", "ada")
 
 
-def test_a_recording_that_stops_with_the_speech_is_answered(replay, tmp_path):
-    soundfile.write(tmp_path / "tight.wav", recording(0.5, "open the garage door."), RATE)
-    events = events_of(replay("--json", "tight.wav"))
-    assert [event["event_type"] for event in events[-2:]] == ["respond", "commit"]
+@pytest.mark.parametrize("words", ["open the garage door.", "turn on the"])
+def test_a_recording_that_stops_with_the_speech_shows_the_real_wait(replay, tmp_path, words):
+    soundfile.write(tmp_path / "tight.wav", recording(0.5, words), RATE)
+    soundfile.write(tmp_path / "roomy.wav", recording(0.5, words, 8.0), RATE)
+    tight, roomy = (events_of(replay("--json", name)) for name in ("tight.wav", "roomy.wav"))
+    assert [event["event_type"] for event in tight[-2:]] == ["respond", "commit"]
+    assert tight[-2]["reason"] == roomy[-2]["reason"]
+    for event, expected in zip(tight[-2:], roomy[-2:], strict=True):
+        assert event["t"] == pytest.approx(expected["t"], abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("more", "t"), [("", len(COMMAND) / RATE), ('{"t": 9, "command": "end"}', 9)]
+)
+def test_a_turn_that_is_held_open_ends_with_the_file_or_when_told(replay, tmp_path, more, t):
+    (tmp_path / "controls").write_text('{"t": 0, "command": "listen", "until_end": true}\n' + more)
+    *_, respond, commit = events_of(replay("--json", "--controls", "controls", "door.wav"))
+    assert (respond["reason"], respond["t"]) == ("end", pytest.approx(t, abs=0.001))
+    assert commit["event_type"] == "commit"
 
 
 @pytest.mark.parametrize(
