@@ -23,7 +23,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
     -o Dir::State::status="$work/status" -o Dir::Cache="$work/cache")
 "${apt[@]}" update --error-on=any
 "${apt[@]}" install --download-only --no-install-recommends \
-    "python$version" "libpython$version-dev" libasound2-dev libatomic1 libstdc++6
+    "python$version" "libpython$version-dev" libasound2-dev libatomic1 libstdc++6 python3-av
 for package in "$work"/cache/archives/*.deb; do
     dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$work/root"
 done
@@ -32,6 +32,9 @@ done
 find "$work/root" -type l -lname '/*' | while read -r link; do
     ln -sfnr "$work/root$(readlink "$link")" "$link"
 done
+
+# FFmpeg's libraries need these, which update-alternatives would have linked.
+(cd "$work/root/usr/lib/aarch64-linux-gnu" && ln -sf {blas,lapack}/*.so.3 .)
 
 # onnxruntime crashes if it reads an x86 cpuinfo, so qemu is given a Cortex-A53's.
 for core in $(seq 0 $(($(nproc --all) - 1))); do

@@ -3,15 +3,17 @@
 import argparse
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 from edgeturn.cli.options import RECOGNITION, add_options, config_from
-from edgeturn.config import Config
+from edgeturn.config import Config, TranscriberSettings
 from edgeturn.doctor.broker import check_service, look_at_broker
 from edgeturn.doctor.finding import Finding
 from edgeturn.doctor.microphone import check_microphone
 from edgeturn.doctor.recognizers import check_recognizers
 from edgeturn.doctor.state import check_state_folder
+from edgeturn.doctor.transcriber import check_transcriber
 from edgeturn.errors import EdgeturnError
 from edgeturn.schema import between, convert
 
@@ -24,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     seconds = convert(Annotated[float, between(0.5, 30)], args.seconds, "--seconds")
     logging.getLogger("edgeturn.recognizers").setLevel(logging.WARNING)
+    logging.getLogger("edgeturn.transcribers").setLevel(logging.ERROR)  # a finding says it
     failed = False
     for finding in _findings(config_from(args), seconds):
         print(f"{finding.verdict:5} {finding.subject:11} {finding.text}", flush=True)
@@ -45,5 +48,6 @@ def _findings(config: Config, seconds: float) -> Iterator[Finding]:
         yield Finding("ok", "broker", config.mqtt.broker)
         yield from check_service(config.name, sighting)
     yield from check_microphone(config.microphone, seconds, service_online)
-    yield from check_recognizers(config)
+    yield from check_recognizers(replace(config, transcriber=TranscriberSettings()))
+    yield from check_transcriber(config.transcriber)
     yield check_state_folder(config.state_dir)

@@ -70,10 +70,11 @@ class Transcriber:
         request = asyncio.create_task(self._request(pcm, language, deadline))
         request.add_done_callback(self._note_outcome)
         try:
-            return await asyncio.shield(request)
+            await asyncio.wait([request])
         finally:
-            if not request.done():
+            if not request.done():  # the question was withdrawn, but the server has it
                 self._stale[request] = sent_at
+        return request.result()
 
     async def _outwait_stale(self, deadline: float) -> None:
         """But not for so long that a usual round trip would miss the deadline."""
