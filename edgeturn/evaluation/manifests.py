@@ -13,6 +13,7 @@ from edgeturn.schema import Rule, between, build
 
 MAX_MANIFEST_BYTES = 64 << 20
 MAX_RECORDING_S = 120
+MAX_LINES_ABOVE_HEADER = 20
 
 _Span = Annotated[
     tuple[Annotated[float, between(0, MAX_RECORDING_S)], ...],
@@ -60,14 +61,25 @@ def read_entries(manifest: Path) -> list[Entry]:
     except csv.Error as error:
         raise EdgeturnError(f"{manifest}, after line {number}: {error}") from None
     except EdgeturnError as error:
-        raise EdgeturnError(f"{manifest}, line {number}: {error}") from None
+        where = f", line {number}" if number else ""
+        raise EdgeturnError(f"{manifest}{where}: {error}") from None
     return entries
 
 
 def _csv_rows(lines: list[str]) -> Iterator[tuple[int, Any]]:
-    delimiter = max(",;\t", key="".join(lines[:1]).count)
-    rows = csv.DictReader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    return ((rows.line_num, row) for row in rows)
+    above, delimiter = _find_header(lines)
+    rows = csv.DictReader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    return ((above + rows.line_num, row) for row in rows)
+
+
+def _find_header(lines: list[str]) -> tuple[int, str]:
+    """How many lines, such as a title or Excel's `sep=`, are above it, and what parts its cells."""
+    for above, line in enumerate(lines[: MAX_LINES_ABOVE_HEADER + 1]):
+        delimiter = max(",;\t|", key=line.count)
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        if "audio" in (cell.strip().lower() for cell in cells):
+            return above, delimiter
+    raise EdgeturnError("no header row with a column called audio")
 
 
 def _filled(row: Any) -> dict[str, Any]:
