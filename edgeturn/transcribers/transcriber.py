@@ -30,6 +30,7 @@ from edgeturn.transcribers.endpoint import Endpoint
 MAX_IN_FLIGHT = 8
 MAX_CHARACTERS = 200, 50  # for any turn, and for each second of it; more is a model in a loop
 OVERDUE = 1.5  # times the usual round trip
+FIRST_GUESS_S = 0.5  # at that round trip
 _NO_SPEECH = re.compile(r"\[[^]]*\]|\([^)]*\)")  # as in Whisper's [BLANK_AUDIO] and (music)
 
 log = throttled_logger(__name__)
@@ -80,7 +81,7 @@ class Transcriber:
         """But not for so long that a usual round trip would miss the deadline."""
         stale, longest_s = (
             dict(self._stale),
-            OVERDUE * statistics.median(self._round_trips_s or [0]),
+            OVERDUE * statistics.median(self._round_trips_s or [FIRST_GUESS_S]),
         )
         until = min(max(stale.values()) + longest_s, deadline - longest_s)
         await asyncio.wait(stale, timeout=max(until - time.monotonic(), 0))

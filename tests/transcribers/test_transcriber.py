@@ -229,7 +229,8 @@ def test_a_busy_server_is_spared_requests_that_go_stale_meanwhile(wyoming):
 def test_a_stale_request_that_hangs_holds_nothing_back(server):
     transcriber, hang = load(server.uri), threading.Event()
     server.answer = lambda request: TEXT if len(request.samples) == 1 or hang.wait() else ""
-    for count in range(1, 2 * MAX_IN_FLIGHT):
+    transcriber.ask(AUDIO[:1]).result()
+    for count in range(2, 2 * MAX_IN_FLIGHT):
         stale = transcriber.ask(AUDIO)
         wait_until(lambda count=count: len(server.requests) == count)
         stale.cancel()
