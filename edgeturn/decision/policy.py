@@ -11,7 +11,8 @@ from edgeturn.users.profile import Profile
 
 SHORTEST_WAIT_S = 0.2
 LONGEST_WAIT_S = 2.2  # at a typical pace; from Meena et al.
-SHORTEST_WINDOW_S = 1.0
+SHORTEST_WINDOW_S = 1.01  # a whole second, however the times of events are rounded
+ONE_TURN_INTERVAL_S = 0.92  # speech that follows sooner is the same turn, whatever it says
 
 _PRIOR_PAUSES = 1.0
 _TYPICAL_TEMPO_S = 1.42  # where Komatani et al.'s regression gives their unadapted threshold
@@ -75,6 +76,8 @@ class Policy:
         self, log_odds: float, interval_s: float, profile: Profile, whole: bool
     ) -> bool:
         """`log_odds` are those of one turn, the interval aside. Before the `whole` IPU, be sure."""
+        if whole and interval_s < ONE_TURN_INTERVAL_S:
+            return True
         threshold_s = self.restore_threshold_s * max(self.pace(profile), 1.0)
         shortness = math.log(threshold_s / max(interval_s, SHORTEST_WAIT_S))
         log_odds += self.log_odds_per_log_interval * shortness

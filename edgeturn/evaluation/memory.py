@@ -4,7 +4,7 @@ An answer is given again only for the very same question, so the events never ch
 """
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -77,7 +77,7 @@ class _Sentences:
         self._sentences, self._recognizer = sentences, recognizer
         self._answers: dict[bytes, Transcript] = {}
 
-    def expecting(self, answers: Sequence[str]) -> Sentences:
+    def expecting(self, answers: tuple[str, ...]) -> Sentences:
         return _Sentences(self._sentences.expecting(answers), self._recognizer)
 
     def stream(self, _: Recognizer) -> Stream:

@@ -7,11 +7,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from edgeturn.controls import Act
 
+Phrase = Literal["hold_on", "correction", "wake_word", "brief_request"]
+
 _WORD = re.compile(r"[\d%°&]|[^\W\d_]+(?:'[^\W\d_]+)?")
 _SENTENCE_BREAK = re.compile(r"(?<=[.?!।؟])\s+|(?<=[。\uff1f\uff01])(?=.)")
+_CLAUSE_BREAK = re.compile("[,.;:?!…]")
 _QUESTION_MARK = re.compile("[?؟\uff1f]")
 _LONGEST_SENTENCE = 300
 
@@ -24,6 +28,7 @@ class Language:
     digits: Sequence[str] = ()
     spellings: Mapping[str, str] = field(default_factory=dict)
     acts: Mapping[Act, str] = field(default_factory=dict)
+    phrases: Mapping[Phrase, str] = field(default_factory=dict)
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def words(self, text: str) -> list[str]:
@@ -34,6 +39,13 @@ class Language:
             else self.spellings.get(word, word)
             for word in split_words(text)
         ]
+
+    def says(self, phrase: Phrase, text: str) -> bool:
+        """Whether the phrase's pattern is found in the user's text."""
+        if not (pattern := self.phrases.get(phrase)):
+            return False
+        clauses = (" ".join(split_words(clause)) for clause in _CLAUSE_BREAK.split(text))
+        return bool(re.search(pattern, ", ".join(filter(None, clauses)), re.VERBOSE))
 
     def guess_act(self, text: str | None) -> Act | None:
         """For assistants that report their reply's text but no act."""

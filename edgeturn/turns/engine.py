@@ -184,11 +184,11 @@ class Engine:
     def _listen(self, listen: Listen) -> None:
         self._expected_by_listen = self._models.expecting(listen.expect)
         was_attentive = self._machine.attentive
-        self._machine.listen(listen)
+        preroll_s = self._machine.listen(listen)
         if self._muted:
             self._machine.interrupt("muted")
         elif not was_attentive:
-            for block in self._hearing.restart(listen.preroll):
+            for block in self._hearing.restart(preroll_s):
                 self._hear(block)
 
     def _start_reply(self, speaking: Speaking) -> None:
@@ -226,6 +226,8 @@ class Engine:
 
     def _forget(self, user: str) -> None:
         self._profiles.pop(user, None)
+        if self._attribution.user == user:  # or their next turn would make the profile again
+            self._attribution.user = DEFAULT_USER
         if self._machine.utterance:  # whose commit must not bring the profile back
             self._forgotten_s[user] = self.t
 

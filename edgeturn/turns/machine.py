@@ -37,7 +37,8 @@ from edgeturn.events import (
     Restore,
     Speech,
 )
-from edgeturn.hearing.segmenter import Ipu
+from edgeturn.hearing.segmenter import PAUSE_S, Ipu, Span
+from edgeturn.languages import Phrase
 from edgeturn.recognizers.base import Transcript
 
 Phase = Literal["idle", "listening", "speaking", "paused", "restorable"]
@@ -46,6 +47,10 @@ NOTICEABLE_WAIT_S = 0.5  # shorter waits pass without a `hold`
 # How long a sound that may become speech can put off a `respond`, and a `commit` or timeout.
 RESPOND_GRACE_S = 0.2
 WINDOW_GRACE_S = 1.0
+LONGEST_WAKE_WORD_S = 1.3
+AFTER_WAKE_WORD_S = 3.0  # how long a request is awaited after what may have been one
+
+_EDGE_S = 0.15  # a wake word may be detected just before it ends
 
 
 class AnyUtterance(Protocol):
@@ -63,6 +68,8 @@ class AnyUtterance(Protocol):
         """Take in the IPU from `start_s`, as far as it has come."""
 
     def judge(self) -> Verdict: ...
+
+    def says(self, phrase: Phrase) -> bool: ...
 
     def request_text(self, t: float) -> None:
         """Its text may soon be wanted."""
@@ -101,6 +108,7 @@ class _Answer(Generic[Utterance]):
 
 @dataclass
 class _Request:
+    preroll: Span
     timeout_s: float
     until_end: bool
 
@@ -123,6 +131,7 @@ class TurnMachine(Generic[Utterance]):
         self._answer: _Answer[Utterance] | None = None
         self._request: _Request | None = None
         self._used_until_s = 0.0  # speech before this belongs to a turn that is closed
+        self._committed_until_s = 0.0
         self._deaf_until_pause = False
 
     @property
@@ -183,14 +192,23 @@ class TurnMachine(Generic[Utterance]):
         elif self._request and self.t >= self._request.timeout_s + grace_s:
             self._drop_request("timeout")
 
-    def listen(self, listen: Listen) -> None:
-        """Open one turn. An utterance that is already open becomes that turn."""
+    def listen(self, listen: Listen) -> float:
+        """Open one turn. An utterance that is already open becomes that turn.
+
+        Returns as much of the preroll as no earlier turn has had.
+        """
         if self._answer:
             self._commit(self._answer)
+        unused_s = self.t - max(self._committed_until_s, self._used_until_s)
+        preroll_s = min(listen.preroll, max(unused_s, 0.0))
         settings = self._settings
         default_s = settings.max_turn_s if listen.until_end else settings.listen_timeout_s
-        self._request = _Request(self.t + (listen.timeout or default_s), listen.until_end)
+        timeout_s = self.t + (listen.timeout or default_s)
+        self._request = _Request((self.t - preroll_s, self.t), timeout_s, listen.until_end)
         self._deaf_until_pause = False
+        if self._pause:
+            self._judge_pause()
+        return preroll_s
 
     def end(self) -> None:
         self._deaf_until_pause = self.phase == "speaking"
@@ -259,6 +277,21 @@ class TurnMachine(Generic[Utterance]):
             self._open.request_text(self.t)  # first, so that the transcriber works while we do
             verdict = self._open.judge()
             self._pause = _Pause(verdict, self._open.end_s + verdict.wait_s)
+            if self._request and not self._revision:
+                self._allow_for_wake_word(self._open, self._pause, self._request)
+
+    def _allow_for_wake_word(self, utterance: Utterance, pause: _Pause, request: _Request) -> None:
+        """A word or two that were over when `listen` came are most likely what brought it."""
+        from_s, listen_s = request.preroll
+        was_over = from_s < listen_s and utterance.end_s < listen_s + _EDGE_S
+        is_short = utterance.end_s - utterance.start_s < LONGEST_WAKE_WORD_S
+        if not (was_over and is_short) or utterance.says("brief_request"):
+            return
+        if utterance.says("wake_word") or abs(utterance.start_s - from_s) < _EDGE_S / 2:
+            self._cancel("noise")
+        else:
+            awaited_s = min(request.timeout_s, listen_s + AFTER_WAKE_WORD_S)
+            pause.deadline_s = max(pause.deadline_s, awaited_s)
 
     def _settle_resumption(self) -> None:
         answer, later = self._answer, self._open
@@ -271,7 +304,7 @@ class TurnMachine(Generic[Utterance]):
         else:
             if self._settings.mode == "on_request":
                 self._cancel("unrequested")
-            self._make_final(answer, 0.0)
+            self._make_final(answer, SHORTEST_WINDOW_S)
 
     def _wait_out(self, utterance: Utterance, pause: _Pause, onset_pending: bool) -> None:
         held_open = self._request is not None and self._request.until_end
@@ -289,11 +322,13 @@ class TurnMachine(Generic[Utterance]):
     def _close_now(self, reason: Literal["end", "limit"]) -> None:
         self._settle_resumption()
         if self._answer and self._open:
+            if reason == "limit":  # it comes again, once the last turn is committed
+                return
             self._commit(self._answer)
         if self._open:
             self._conclude(self._open, reason)
         if self._answer:
-            self._make_final(self._answer, 0.0)
+            self._make_final(self._answer, SHORTEST_WINDOW_S if reason == "limit" else 0.0)
         self._used_until_s = self.t
 
     def _conclude(self, utterance: Utterance, reason: RespondReason) -> None:
@@ -348,6 +383,7 @@ class TurnMachine(Generic[Utterance]):
         self._answer = None
         self._emit(Commit, **self._summary(answer), ignored_speech=answer.utterance.ignored_speech)
         self._turn, self._revision = self._turn + 1, 0
+        self._committed_until_s = answer.utterance.end_s + PAUSE_S
         self._on_commit(answer.utterance)
         if self._open:
             self._emit(Speech)

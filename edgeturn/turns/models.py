@@ -1,6 +1,5 @@
 """Everything that is loaded once, and that any number of engines may share."""
 
-from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from typing import Protocol, Self
@@ -26,7 +25,7 @@ class Transcriber(Protocol):
 class Sentences(Protocol):
     """What the engine asks of `edgeturn.sentences`, which is imported only when it is used."""
 
-    def expecting(self, answers: Sequence[str], /) -> "Sentences": ...
+    def expecting(self, answers: tuple[str, ...], /) -> "Sentences": ...
 
     def stream(self, recognizer: Recognizer, /) -> Stream: ...
 
@@ -72,7 +71,7 @@ class Models:
             transcriber=transcriber,
         )
 
-    def expecting(self, answers: Sequence[str]) -> Sentences | None:
+    def expecting(self, answers: tuple[str, ...]) -> Sentences | None:
         """The known sentences with these templates too; None without any."""
         if not answers:
             return None

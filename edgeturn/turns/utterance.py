@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeturn.audio import Frames, Samples
 from edgeturn.audio.frontend import COLUMNS, Frontend
+from edgeturn.decision import rules
 from edgeturn.decision.cues import gather_cues
 from edgeturn.decision.judge import Judgement
 from edgeturn.decision.policy import SHORTEST_WAIT_S, Verdict, probability
@@ -16,6 +17,7 @@ from edgeturn.hearing.history import History
 from edgeturn.hearing.reply import Reply
 from edgeturn.hearing.segmenter import PAUSE_S, Ipu, Span
 from edgeturn.hearing.voice import Voice, measure_voice
+from edgeturn.languages import Phrase
 from edgeturn.recognizers.base import Transcript
 from edgeturn.turns.models import Models
 from edgeturn.turns.recognition import Recognition
@@ -46,6 +48,7 @@ class Utterance:
         self.ignored_speech = False
         self._context, self._recognition = context, recognition
         self._ipus: list[Span] = []
+        self._announced_pauses: set[float] = set()  # by their starts; they tell nothing of tempo
         self._taken_until_s = 0.0
         self._frontend = Frontend()
         self._frames: Frames = np.empty((0, COLUMNS), np.float32)
@@ -89,9 +92,22 @@ class Utterance:
 
     def is_continued_by(self, later: "Utterance", whole: bool) -> bool:
         models, first = self._context.models, self._judge()[0]
-        log_odds = models.judge.log_odds_of_one_turn(first, later._judge()[0] if whole else None)
-        interval_s = later.start_s - self.end_s
+        second = later._judge()[0] if whole else None
+        if second and rules.are_one_turn(
+            first.cues.transcript, second.cues.transcript, models.language
+        ):
+            return True
+        log_odds, interval_s = (
+            models.judge.log_odds_of_one_turn(first, second),
+            later.start_s - self.end_s,
+        )
         return models.policy.should_restore(log_odds, interval_s, self._profile_now(), whole)
+
+    def says(self, phrase: Phrase) -> bool:
+        transcript = self._judge()[0].cues.transcript
+        if transcript.match:
+            return phrase == "brief_request"
+        return self._context.models.language.says(phrase, transcript.text)
 
     def join(self, later: "Utterance") -> None:
         """The audio is joined, not the texts: a word may have been cut in two."""
@@ -115,22 +131,26 @@ class Utterance:
         if self._judged is None:
             self._has_paused = True
             context, frames, profile = self._context, self._recent_frames(), self._profile_now()
-            reply, policy = context.reply, context.models.policy
+            reply, transcript = context.reply, self._recognition.peek()
             act = reply.act if reply and reply.prompts(self.start_s) else None
-            transcript = self._recognition.peek()
             cues = gather_cues(frames, measure_voice(frames), self._ipus, transcript, profile, act)
             judgement = context.models.judge.judge(cues)
             self._has_speech |= not judgement.noise
-            verdict = Verdict(
-                text=cues.transcript.text,
-                probability=probability(judgement.log_odds),
-                wait_s=policy.wait_s(judgement.log_odds, profile, context.patience),
-                window_s=policy.window_s(judgement.log_odds, profile),
-                noise=not self._has_speech,
-            )
-            self._judged = judgement, verdict
-            context.on_pause(self.end_s, verdict)
+            self._judged = judgement, self._verdict(judgement, profile)
+            context.on_pause(self.end_s, self._judged[1])
         return self._judged
+
+    def _verdict(self, judgement: Judgement, profile: Profile) -> Verdict:
+        models, transcript = self._context.models, judgement.cues.transcript
+        log_odds = rules.log_odds_of_ending(judgement.log_odds, transcript, models.language)
+        wait_s = models.policy.wait_s(log_odds, profile, self._context.patience)
+        if rules.announces_pause(transcript, models.language):
+            self._announced_pauses.add(self.end_s)
+            wait_s = max(wait_s, rules.ANNOUNCED_PAUSE_S)
+        window_s = models.policy.window_s(log_odds, profile)
+        return Verdict(
+            transcript.text, probability(log_odds), wait_s, window_s, not self._has_speech
+        )
 
     def _recent_frames(self) -> Frames:
         if len(new := self.audio[self._samples_framed :]):
@@ -140,8 +160,11 @@ class Utterance:
         return self._frames
 
     def _pauses_s(self) -> list[float]:
-        gaps_s = (after[0] - before[1] for before, after in pairwise(self._ipus))
-        return [gap_s for gap_s in gaps_s if gap_s >= SHORTEST_WAIT_S]
+        return [
+            start_s - end_s
+            for (_, end_s), (start_s, _) in pairwise(self._ipus)
+            if start_s - end_s >= SHORTEST_WAIT_S and end_s not in self._announced_pauses
+        ]
 
     @cached_property
     def _profile(self) -> Profile:

@@ -52,7 +52,8 @@ def test_r3_talk_that_never_pauses_ends_at_the_limit():
     radio = np.tile(say("and the weather stays mild while the markets keep falling,"), 40)
     commits = only("commit", events := play(mix(radio[: 100 * RATE]), recognizer="none"))
     assert [respond.reason for respond in only("respond", events)] == ["limit", "limit", "end"]
-    assert [commit.t for commit in commits] == pytest.approx([45, 90, 100], abs=0.3)
+    assert [each.t for each in only("respond", events)] == pytest.approx([45, 90, 100], abs=0.3)
+    assert [commit.t for commit in commits] == pytest.approx([46, 91, 100], abs=0.3)
 
 
 @pytest.mark.parametrize("text", [REPLY, None], ids=["with text", "without"])

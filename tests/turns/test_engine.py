@@ -1,6 +1,7 @@
 """The engine's commands, and its promises about chunks, on real speech."""
 
 import random
+from collections import Counter
 
 import pytest
 
@@ -118,11 +119,23 @@ def test_without_restore_a_respond_commits_at_once():
     assert (commit.event_type, commit.t) == ("commit", respond.t)
 
 
-def test_a_user_applies_from_the_next_turn():
+@pytest.mark.parametrize(
+    ("named_s", "users"), [(1, ["guest", "guest"]), (2.2, ["default", "guest"])]
+)
+def test_the_user_is_settled_at_a_turns_first_pause(named_s, users):
     profiles = {}
-    events = play(scene(0.5, COMMAND, 4, COMMAND, 4), (1, SetUser("guest")), profiles=profiles)
-    assert [commit.user for commit in only("commit", events)] == ["default", "guest"]
-    assert {user: each.turns for user, each in profiles.items()} == {"default": 1, "guest": 1}
+    audio = scene(0.5, "set the heating to,", 0.7, "twenty degrees.", 4, COMMAND, 4)
+    events = play(audio, (named_s, SetUser("guest")), profiles=profiles)
+    assert [commit.user for commit in only("commit", events)] == users
+    assert {user: each.turns for user, each in profiles.items()} == Counter(users)
+
+
+def test_forgetting_the_current_user_goes_back_to_the_shared_one():
+    profiles = {}
+    audio = scene(0.5, COMMAND, 4, COMMAND, 4)
+    events = play(audio, (5.5, Forget("guest")), profiles=profiles, user="guest")
+    assert [commit.user for commit in only("commit", events)] == ["guest", "default"]
+    assert list(profiles) == ["default"]
 
 
 def test_a_turn_in_progress_does_not_bring_a_forgotten_profile_back():

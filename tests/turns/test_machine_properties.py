@@ -35,6 +35,9 @@ class Whimsical:
             rng.choice(["", "words"]), rng.random(), rng.uniform(0.2, 2), rng.uniform(1, 2), noise
         )
 
+    def says(self, phrase):
+        return self.rng.random() < 0.3
+
     def request_text(self, t):
         if self.text_due_s is None:
             self.text_due_s = t + self.rng.uniform(0, self.slowest_text_s)
@@ -53,10 +56,10 @@ class Whimsical:
         self.end_s = later.end_s
 
 
-def play(seed, noise_share=0.15):
+def play(seed, noise_share=0.15, command_shares=(0, 0.005, 0.05), restores=(True,) * 4 + (False,)):
     rng = random.Random(seed)
     settings = TurnSettings(
-        mode=rng.choice(["always", "on_request"]), restore=rng.random() < 0.8, max_turn_s=5
+        mode=rng.choice(["always", "on_request"]), restore=rng.choice(restores), max_turn_s=5
     )
     learned, slowest_text_s = [], rng.choice([0, 0, 1, 4])
     machine = TurnMachine(
@@ -66,9 +69,14 @@ def play(seed, noise_share=0.15):
         machine.end,
         machine.abort,
         lambda: machine.interrupt(rng.choice(["muted", "device"])),
-        *[lambda: machine.listen(Listen(rng.choice([None, 1]), 0, rng.random() < 0.3))] * 3,
+        *[
+            lambda: machine.listen(
+                Listen(rng.choice([None, 1]), rng.choice([0, 2]), rng.random() < 0.3)
+            )
+        ]
+        * 3,
     ]
-    ipu, command_share = Ipu(), rng.choice([0, 0.005, 0.05])
+    ipu, command_share = Ipu(), rng.choice(command_shares)
     for step in range(1, 1000):
         machine.t = step / 25
         if rng.random() < 0.04:
@@ -81,6 +89,8 @@ def play(seed, noise_share=0.15):
         machine.tick(onset_pending=rng.random() < 0.2)
         if rng.random() < command_share:
             rng.choice(commands)()
+        elif not command_share and machine.phase == "idle" and rng.random() < 0.05:
+            machine.listen(Listen())
     machine.interrupt("shutdown")
     assert machine.phase == "idle"
     return machine.events, learned
@@ -100,3 +110,15 @@ def test_the_invariants_hold_whatever_happens(batch):
 def test_noise_alone_is_never_answered():
     events = [event for seed in range(100) for event in play(seed, noise_share=1)[0]]
     assert {event.event_type for event in events} == {"speech", "cancel"}
+
+
+def test_left_alone_a_commit_comes_at_least_a_second_after_its_respond():
+    reasons = set()
+    for seed in range(200):
+        events, _ = play(seed, command_shares=[0], restores=[True])
+        check_invariants(events)
+        responds = {event.turn: event for event in events if event.event_type == "respond"}
+        for commit in (event for event in events if event.event_type == "commit"):
+            assert commit.t - responds[commit.turn].t >= 1 or commit.t == events[-1].t  # shutdown
+        reasons |= {getattr(event, "reason", None) for event in events}
+    assert reasons >= {"complete", "timeout", "limit", "unrequested"}
