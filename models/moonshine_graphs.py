@@ -1,6 +1,6 @@
-"""Writes edgeturn's own ONNX graphs for Moonshine tiny into `models/weights`.
+"""Writes edgeturn's own ONNX graphs for Moonshine into `models/weights`.
 
-    python models/moonshine_graphs.py FOLDER
+    python models/moonshine_graphs.py moonshine|moonshine-base FOLDER
 
 FOLDER is a copy of the published model, at the revision that `edgeturn models fetch` pins.
 The graphs compute the same network with fused 8-bit operators and hold no weights.
@@ -18,11 +18,12 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from edgeturn.recognizers.moonshine_weights import INDEX, ROTARY_SIZE, convert
-from edgeturn.recognizers.store import WEIGHTS
+from edgeturn.recognizers.store import MOONSHINE, MOONSHINE_BASE, WEIGHTS
 
 SHIPPED = Path(__file__).parent / "weights"
 PUBLISHED = {"encoder": "onnx/encoder_model.onnx", "decoder": "onnx/decoder_model_merged.onnx"}
-LAYERS, HEADS, WIDTH = 6, 8, 288
+SIZES = {MOONSHINE: (6, 288), MOONSHINE_BASE: (8, 416)}  # layers and width
+HEADS = 8
 STRIDE = 64  # of the first convolution, in samples
 
 
@@ -84,7 +85,7 @@ class Graph:
         return value
 
 
-def encoder(g: Graph) -> Graph:
+def encoder(g: Graph, layers: int, width: int) -> Graph:
     """Audio, in whole strides, to its states and the keys and values that the decoder reads."""
     strides = g.op("Reshape", g.input("audio", ["samples"]), [1, -1, STRIDE])
     earlier, later = (
@@ -94,11 +95,11 @@ def encoder(g: Graph) -> Graph:
     x = g.op("Tanh", g.op("MatMul", g.op("Concat", earlier, later, axis=2), "conv1"))
     flat = g.op("Reshape", x, [1, 1, -1])
     flat = g.op("InstanceNormalization", flat, np.ones(1, np.float32), np.zeros(1, np.float32))
-    x = g.op("Reshape", flat, [1, -1, WIDTH])
+    x = g.op("Reshape", flat, [1, -1, width])
     x = g.op("Add", g.op("Mul", x, "groupnorm"), "groupnorm.bias")
     x = g.op("ms.Gelu", linear(g, windows(g, x, taps=7, stride=3), "conv2"))
     x = g.op("ms.BiasGelu", g.op("MatMul", windows(g, x, taps=3, stride=2), "conv3"), "conv3.bias")
-    for i in range(LAYERS):
+    for i in range(layers):
         layer = f"encoder.{i}"
         qkv = rotated_qkv(g, norm(g, x, f"{layer}.input_layernorm"), layer, position=[0])
         attended = g.op("ms.MultiHeadAttention", *qkv, num_heads=HEADS)
@@ -107,25 +108,25 @@ def encoder(g: Graph) -> Graph:
         x = g.op("Add", x, linear(g, g.op("ms.Gelu", hidden), f"{layer}.mlp.fc2"))
     x = norm(g, x, "encoder.layer_norm")
     g.output("states", g.op("Squeeze", x, [0]))
-    for i in range(LAYERS):
+    for i in range(layers):
         for part in "kv":
             projected = linear(g, x, f"decoder.{i}.encoder_attn.{part}_proj")
-            by_head = g.op("Reshape", projected, [1, -1, HEADS, WIDTH // HEADS])
+            by_head = g.op("Reshape", projected, [1, -1, HEADS, width // HEADS])
             g.output(f"audio_{part}{i}", g.op("Transpose", by_head, perm=[0, 2, 1, 3]))
     return g
 
 
-def decoder(g: Graph) -> Graph:
+def decoder(g: Graph, layers: int, width: int) -> Graph:
     """One step: a token to the log probabilities of the next, with the growing keys and values."""
     token = g.input("token", [1, 1], TensorProto.INT64)
     position = g.input("position", [1], TensorProto.INT64)
     x = g.op("Cast", g.op("Gather", "embedding", token), to=TensorProto.FLOAT)
     x = g.op("Mul", x, g.op("Unsqueeze", g.op("Gather", "output.scale", token), [2]))
     caches = {}
-    for i in range(LAYERS):
+    for i in range(layers):
         layer = f"decoder.{i}"
         audio, past = (
-            [g.input(f"{kind}_{part}{i}", [1, HEADS, kind, WIDTH // HEADS]) for part in "kv"]
+            [g.input(f"{kind}_{part}{i}", [1, HEADS, kind, width // HEADS]) for part in "kv"]
             for kind in ("audio", "past")
         )
         qkv = rotated_qkv(g, norm(g, x, f"{layer}.input_layernorm"), layer, position)
@@ -141,7 +142,7 @@ def decoder(g: Graph) -> Graph:
         hidden, gate = g.op("Split", hidden, axis=2, outputs=2)
         hidden = g.op("Mul", hidden, g.op("ms.QuickGelu", gate, alpha=1.0))  # SiLU
         x = g.op("Add", x, linear(g, hidden, f"{layer}.mlp.down_proj"))
-    x = g.op("Reshape", norm(g, x, "decoder.norm"), [1, WIDTH])
+    x = g.op("Reshape", norm(g, x, "decoder.norm"), [1, width])
     g.output("log_probabilities", g.op("LogSoftmax", linear(g, x, "output")))
     g.output("state", x)
     for name, value in caches.items():
@@ -174,7 +175,7 @@ def windows(g: Graph, x: str, taps: int, stride: int) -> str:
     return g.op("Reshape", g.op("Gather", x, indices, axis=1), [0, 0, -1])
 
 
-def index_lines(published: Path) -> Iterator[str]:
+def index_lines(published: Path, width: int) -> Iterator[str]:
     """Where each weight lies in the published files, under the name that our graphs use."""
     for part, file in PUBLISHED.items():
         content = (published / file).read_bytes()
@@ -182,7 +183,7 @@ def index_lines(published: Path) -> Iterator[str]:
         graphs = [graph, *(a.g for n in graph.node if n.op_type == "If" for a in n.attribute)]
         users = {name: node.name for each in graphs for node in each.node for name in node.input}
         for tensor in (tensor for each in graphs for tensor in each.initializer):
-            if tensor.data_type == TensorProto.FLOAT and np.prod(tensor.dims) >= WIDTH:
+            if tensor.data_type == TensorProto.FLOAT and np.prod(tensor.dims) >= width:
                 anonymous = tensor.name.startswith("onnx::")
                 name = our_name(part, users[tensor.name] if anonymous else tensor.name)
                 offset = content.index(tensor.raw_data)
@@ -198,13 +199,15 @@ def our_name(part: str, published_name: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=SIZES)
     parser.add_argument("published", type=Path, metavar="FOLDER")
-    published = parser.parse_args().published
-    (SHIPPED / INDEX).write_text("".join(index_lines(published)))
+    args = parser.parse_args()
+    model, published, (layers, width) = args.model, args.published, SIZES[args.model]
+    (SHIPPED / INDEX.format(model=model)).write_text("".join(index_lines(published, width)))
     with tempfile.TemporaryDirectory() as scratch:
-        layout = convert(published, Path(scratch))
-    encoder(Graph(layout)).save(SHIPPED / "moonshine-encoder.onnx")
-    decoder(Graph(layout)).save(SHIPPED / "moonshine-decoder.onnx")
+        layout = convert(model, published, Path(scratch))
+    encoder(Graph(layout), layers, width).save(SHIPPED / f"{model}-encoder.onnx")
+    decoder(Graph(layout), layers, width).save(SHIPPED / f"{model}-decoder.onnx")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import numpy as np
 from edgeturn.inference import shipped
 from edgeturn.recognizers.store import VOCABULARY, WEIGHTS
 
-INDEX = "moonshine-tensors.txt"  # name, published file, byte offset and shape of each tensor
+INDEX = "{model}-tensors.txt"  # name, published file, byte offset and shape of each tensor
 MAX_POSITIONS = 1280  # 30 s of encoder frames
 ROTARY_SIZE = 32
 
@@ -22,14 +22,14 @@ _MAX_WEIGHT = 64
 _ALIGNMENT = 64
 
 
-def convert(published: Path, folder: Path) -> dict[str, tuple[int, np.ndarray]]:
+def convert(model: str, published: Path, folder: Path) -> dict[str, tuple[int, np.ndarray]]:
     """Writes both files into the folder. Returns each tensor with its offset in `WEIGHTS`."""
     tokens = json.loads((published / "tokenizer.json").read_bytes())["model"]["vocab"]
     spellings = [_spelling(token).hex() for token in sorted(tokens, key=tokens.get)]
     (folder / VOCABULARY).write_text("\n".join(spellings))
     layout = {}
     with (folder / WEIGHTS).open("wb") as file:
-        for name, tensor in _tensors(published, len(tokens)):
+        for name, tensor in _tensors(model, published, len(tokens)):
             file.write(bytes(-file.tell() % _ALIGNMENT))
             layout[name] = file.tell(), tensor
             file.write(tensor.tobytes())
@@ -44,8 +44,8 @@ def _spelling(token: str) -> bytes:
     return token.replace("▁", " ").encode()
 
 
-def _tensors(published: Path, token_count: int) -> Iterator[tuple[str, np.ndarray]]:
-    for line in shipped(INDEX).read_text("utf-8").splitlines():
+def _tensors(model: str, published: Path, token_count: int) -> Iterator[tuple[str, np.ndarray]]:
+    for line in shipped(INDEX.format(model=model)).read_text("utf-8").splitlines():
         name, file, offset, *sizes = line.split()
         shape = tuple(map(int, sizes))
         tensor = np.asarray(np.memmap(published / file, "<f4", "r", int(offset), shape))

@@ -7,6 +7,8 @@ from pathlib import Path
 from edgeturn.errors import EdgeturnError
 
 MOONSHINE = "moonshine"
+MOONSHINE_BASE = "moonshine-base"
+MOONSHINE_MODELS = (MOONSHINE, MOONSHINE_BASE)
 WEIGHTS = "weights-1.bin"
 VOCABULARY = "vocabulary-1.txt"  # what each token spells, in hexadecimal UTF-8, a line each
 VOSK_SITE = "https://alphacephei.com/vosk/models"
@@ -31,7 +33,7 @@ def installed_models(models_dir: Path | None = None) -> dict[str, Path]:
 
 
 def is_installed(folder: Path) -> bool:
-    if folder.name == MOONSHINE:
+    if folder.name in MOONSHINE_MODELS:
         return all(os.access(folder / file, os.R_OK) for file in (WEIGHTS, VOCABULARY))
     return is_vosk_model(folder)
 
