@@ -16,10 +16,10 @@ import numpy as np
 from benchmarks.workload import package_folder, vosk_model
 from edgeturn.audio import RATE, Samples
 from edgeturn.audio.convert import FULL_SCALE
+from edgeturn.downloads.published import RELEASES
+from edgeturn.downloads.transfer import download
 from edgeturn.events import Event, Respond, RespondReason
 from edgeturn.inference import open_session
-from edgeturn.recognizers.install import MOONSHINE_SITE
-from edgeturn.recognizers.transfer import download
 
 PUBLISHED = Path(__file__).parents[1] / "build/benchmarks/moonshine"
 WINDOW = 512
@@ -169,6 +169,6 @@ class Pipeline:
 
 def _published(name: str) -> Path:
     if not (file := PUBLISHED / name).exists():
-        download(f"{MOONSHINE_SITE}/{name}", file.with_suffix(".part"))
+        download(f"{RELEASES['moonshine'].site}/{name}", file.with_suffix(".part"))
         file.with_suffix(".part").replace(file)
     return file

@@ -17,11 +17,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edgeturn.recognizers.moonshine_weights import INDEX, ROTARY_SIZE, convert
+from edgeturn.downloads.moonshine_weights import INDEX, ROTARY_SIZE, convert
+from edgeturn.downloads.published import DECODER, ENCODER
 from edgeturn.recognizers.store import MOONSHINE, MOONSHINE_BASE, WEIGHTS
 
 SHIPPED = Path(__file__).parent / "weights"
-PUBLISHED = {"encoder": "onnx/encoder_model.onnx", "decoder": "onnx/decoder_model_merged.onnx"}
+PUBLISHED = {"encoder": ENCODER, "decoder": DECODER}
 SIZES = {MOONSHINE: (6, 288), MOONSHINE_BASE: (8, 416)}  # layers and width
 HEADS = 8
 STRIDE = 64  # of the first convolution, in samples

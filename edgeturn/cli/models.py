@@ -4,13 +4,9 @@ import argparse
 from pathlib import Path
 
 from edgeturn.cli.options import add_action, add_options, config_from
+from edgeturn.downloads.install import install
 from edgeturn.recognizers import store
-from edgeturn.recognizers.install import install
-
-_SUGGESTED = {
-    store.MOONSHINE: "English, and the best turn decisions",
-    store.DEFAULT_VOSK_MODEL: f"English; other languages are at {store.VOSK_SITE}",
-}
+from edgeturn.recognizers.registry import RECOGNIZERS, VOSK
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     add_action(actions, "list", "show the installed models (the default)", "models-dir")
     fetch = add_action(actions, "fetch", "download a model, or install a local copy", "models-dir")
-    fetch.add_argument("model", metavar="moonshine|VOSK_MODEL")
+    fetch.add_argument("model", metavar="|".join([*store.MOONSHINE_MODELS, "VOSK_MODEL"]))
     fetch.add_argument(
         "--from", dest="source", type=Path, metavar="ZIP_OR_FOLDER", help="install it offline"
     )
@@ -41,12 +37,14 @@ def _fetch(name: str, models_dir: Path, source: Path | None) -> None:
 def _list(models_dir: Path | None) -> None:
     installed = store.installed_models(models_dir)
     rows = {name: f"{_size_mb(folder)} MB in {folder}" for name, folder in installed.items()}
-    for name, summary in _SUGGESTED.items():
-        rows.setdefault(name, f"not installed ({summary})")
+    for each in RECOGNIZERS.values():
+        if each.model:
+            rows.setdefault(each.model, f"not installed ({each.summary})")
     for name, row in rows.items():
         print(f"{name:{max(map(len, rows))}}  {row}")
+    print(f"\nVosk is for {VOSK.summary}")
     if not installed:
-        print(f"\nTo install one: {store.fetch_command(store.MOONSHINE, models_dir)}")
+        print(f"For English, run: {store.fetch_command(store.MOONSHINE, models_dir)}")
 
 
 def _size_mb(folder: Path) -> int:

@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from edgeturn.decision.policy import SHORTEST_WAIT_S
 from edgeturn.evaluation.recordings import Recording
@@ -76,3 +76,10 @@ def silence_timer(recordings: Sequence[Recording]) -> Frontier:
     """An ideal one, which knows the spans exactly."""
     pauses_s, waits_s = pause_lengths_s(recordings), np.arange(SHORTEST_WAIT_S, TAIL_S, 0.01)
     return Frontier((pauses_s > waits_s[:, None]).sum(axis=1) / max(len(pauses_s), 1), waits_s)
+
+
+def calibration_error(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> float:
+    """How far the probabilities are from how often they came true, in bins of equal width."""
+    promised = np.asarray(probabilities, float)
+    places = np.minimum(promised * bins, bins - 1).astype(int)
+    return float(np.abs(np.bincount(places, promised - np.asarray(outcomes))).sum() / len(promised))

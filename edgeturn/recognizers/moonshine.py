@@ -1,4 +1,4 @@
-"""English recognition with Moonshine tiny.
+"""English recognition with Moonshine, tiny or base.
 
 Moonshine does not stream: it reads a piece of audio whole. A peek therefore reads only the last
 seconds, or what is new since the last peek if that is more, and puts an earlier peek's text in
@@ -15,7 +15,9 @@ import numpy as np
 
 from edgeturn.audio import RATE, Samples
 from edgeturn.recognizers.base import Transcript
+from edgeturn.recognizers.confidence import Calibration
 from edgeturn.recognizers.moonshine_network import Network, Reading
+from edgeturn.recognizers.store import MOONSHINE
 
 _MAX_WINDOW = 6 * RATE
 _ENOUGH_CONTEXT = 3 * RATE
@@ -25,23 +27,24 @@ _MOMENT = RATE // 10
 
 
 class Moonshine:
-    name = "moonshine"
     gives_text = True
     language: str | None = "en"
 
-    def __init__(self, folder: Path) -> None:
-        self._network = Network(folder)
+    def __init__(self, folder: Path, model: str = MOONSHINE) -> None:
+        self.name = model
+        self._network = Network(folder, model)
+        self._calibration = Calibration(model)
 
     def stream(self) -> "MoonshineStream":
-        return MoonshineStream(self._network)
+        return MoonshineStream(self._network, self._calibration)
 
 
 class MoonshineStream:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, calibration: Calibration) -> None:
         self._network = network
+        self._calibration = calibration
         self._audio = bytearray()
-        # The text and its tokens' log probabilities, up to each sample at which a peek ended.
-        self._heard: dict[int, tuple[str, list[float]]] = {0: ("", [])}
+        self._heard: dict[int, list[Reading]] = {0: []}  # up to each sample at which a peek ended
         self._readings: dict[tuple[int, int], Reading] = {}  # so that restores stay cheap
         self._latest = Transcript()
         self._latest_span = (0, 0)
@@ -66,16 +69,24 @@ class MoonshineStream:
 
     def _read_from(self, start: int) -> Transcript:
         audio = np.frombuffer(self._audio, np.int16)
-        text, scores = self._heard[start]
+        readings = list(self._heard[start])
         for piece in pairwise(_cuts(audio, start)):
             if piece not in self._readings:
                 self._readings[piece] = self._network.read(audio[slice(*piece)])
-            reading = self._readings[piece]
-            text, scores = f"{text} {reading.text}".strip(), scores + reading.log_probabilities
-        self._heard[len(audio)] = text, scores
-        self._latest = Transcript(text, math.exp(fmean(scores)) if scores else 0.0, reading.states)
-        self._latest_span = (start, len(audio))
+            readings.append(self._readings[piece])
+        self._heard[len(audio)] = readings
+        self._latest, self._latest_span = self._transcript(readings), (start, len(audio))
         return self._latest
+
+    def _transcript(self, readings: list[Reading]) -> Transcript:
+        text = " ".join(reading.text for reading in readings if reading.text)
+        scores = [score for reading in readings for score in reading.log_probabilities]
+        return Transcript(
+            text,
+            score=math.exp(fmean(scores)) if scores else 0.0,
+            states=readings[-1].states,
+            confidence=math.prod(map(self._calibration.confidence, readings)) if text else None,
+        )
 
 
 def _cuts(audio: Samples, start: int) -> Iterator[int]:

@@ -1,6 +1,7 @@
-"""Runs Moonshine tiny on one piece of audio: the encoder, then greedy decoding."""
+"""Runs Moonshine on one piece of audio: the encoder, then greedy decoding."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,14 @@ from edgeturn.audio import RATE, Samples
 from edgeturn.errors import EdgeturnError
 from edgeturn.inference import Session, open_session, session_options, shipped
 from edgeturn.recognizers.base import States
+from edgeturn.recognizers.repeats import has_run, one_repeat, recounted
 from edgeturn.recognizers.store import MOONSHINE, VOCABULARY, fetch_command
 
+Floats = NDArray[np.float32]
+
+START, END = 1, 2
 _TOKEN_COUNT = 32_000
-_START, _END = 1, 2
-_ENDINGS = [_END, 29889, 29973, 29991, 29892]  # the end . ? ! ,
-_NO_PAST = np.zeros((1, 8, 0, 36), np.float32)
+_ENDINGS = [END, 29889, 29973, 29991, 29892]  # the end . ? ! ,
 
 _STRIDE = 64  # the encoder reads whole strides
 _FRAME = 6 * _STRIDE
@@ -23,64 +26,126 @@ _LEVEL = 0.1  # RMS
 _PADDING = 13 * _FRAME  # Moonshine doubles a short word unless silence follows it
 _LEAD = RATE // 10  # and errs more when much less or more silence comes first
 _QUIET = 0.4  # of the level
+_ONE_WORD = 13 * RATE // 10
+_ONE_WORD_PADDED = 3 * RATE  # a lone word is heard better so, but a sentence worse
 
-_SURE_OF_SILENCE = np.log(0.7)  # it also ends at once on some speech, but seldom as surely
+# Moonshine would end at once on a tenth of lone words and a third of repeated ones, but it is
+# surer of noise.
+_SURE_OF_SILENCE = np.log(0.997)
+_LIKELY_SILENCE = np.log(0.5)
+_MADE_UP = re.compile(r"You\W*|[♪🎵©].*|[^A-Za-z0-9]*")  # what it hears in noise
 _TOKENS_PER_S = 12  # digits with commas take the most
 _SPARE_TOKENS = 4
 _LOOP_TOKENS = 32  # this many, three or more times the same phrase, were not said
 
 
 @dataclass(frozen=True)
+class Encoding:
+    states: Floats  # a row for each 24 ms, without the padding
+    keys_and_values: dict[str, Floats]  # what the decoder reads of the audio
+
+
+@dataclass(frozen=True)
+class Step:
+    """The decoder, having read some tokens. Any number of further steps can branch from it."""
+
+    log_probabilities: Floats  # of the next token
+    state: Floats
+    past: list[Floats]
+
+
+@dataclass(frozen=True)
 class Reading:
     text: str
-    log_probabilities: list[float]  # of its tokens
-    states: States
+    tokens: list[str]  # as decoded, before repeats were counted again
+    log_probabilities: list[float]  # of the tokens
+    silence_log_probability: float  # of the end before the first token
+    end_log_probability: float  # of the end after the last
+    duration_s: float
+    states: States | None  # tiny's only, since the decision network knows no others
 
 
 class Network:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, model: str = MOONSHINE) -> None:
+        self.model = model
         try:
-            self._spellings = [*map(bytes.fromhex, (folder / VOCABULARY).read_text().split("\n"))]
-            self._encoder = _open("moonshine-encoder.onnx", folder)
-            self._decoder = _open("moonshine-decoder.onnx", folder)
+            self.spellings = [*map(bytes.fromhex, (folder / VOCABULARY).read_text().split("\n"))]
+            self._encoder = _open(f"{model}-encoder.onnx", folder)
+            self._decoder = _open(f"{model}-decoder.onnx", folder)
         except Exception as error:  # onnxruntime's errors share no narrower class
-            raise _damaged(folder) from error
-        if len(self._spellings) != _TOKEN_COUNT:
-            raise _damaged(folder)
+            raise _damaged(model, folder) from error
+        if len(self.spellings) != _TOKEN_COUNT:
+            raise _damaged(model, folder)
         self._audio_names = [output.name for output in self._encoder.get_outputs()[1:]]
         self._past_names = [name.replace("audio", "past") for name in self._audio_names]
 
-    def read(self, samples: Samples) -> Reading:
-        encoded, *audio = self._encoder.run(None, {"audio": _prepared(samples)})
-        feeds = dict(zip(self._audio_names, audio, strict=True))
-        past = [_NO_PAST] * len(self._past_names)
+    def encode(self, samples: Samples) -> Encoding:
+        audio = _levelled(samples)
+        padded = len(audio) + _PADDING
+        if len(samples) < _ONE_WORD:
+            audio, padded = np.pad(audio, (2 * _FRAME, 0)), _ONE_WORD_PADDED
+        padding = padded - len(audio) + -padded % _STRIDE
+        states, *rest = self._encoder.run(None, {"audio": np.pad(audio, (0, padding))})
+        heard = states[: max(1, len(states) - padding // _FRAME)]
+        return Encoding(heard, dict(zip(self._audio_names, rest, strict=True)))
+
+    def step(self, encoding: Encoding, token: int = START, before: Step | None = None) -> Step:
+        audio = encoding.keys_and_values
+        past = before.past if before else [each[:, :, :0] for each in audio.values()]
+        feeds = audio | dict(zip(self._past_names, past, strict=True))
+        feeds.update(token=np.array([[token]]), position=np.array([past[0].shape[2]]))
+        (log_probabilities,), (state,), *past = self._decoder.run(None, feeds)
+        return Step(log_probabilities, state, past)
+
+    def read(self, samples: Samples, encoding: Encoding | None = None) -> Reading:
+        """The free text. Give the samples' `encoding` if it is at hand."""
+        reading = self._decode(samples, encoding or self.encode(samples))
+        if reading.silence_log_probability > _LIKELY_SILENCE and (found := one_repeat(samples)):
+            repeat, count = found  # it balks at a repeated word, but reads one of them well
+            once = self._decode(repeat, self.encode(repeat))
+            if len(once.text.split()) == 1 and not has_run(reading.text, count):
+                word = once.text.rstrip(".,!?")
+                text = word + f", {word.lower()}" * (count - 1) + "."
+                return replace(
+                    once, text=text, duration_s=reading.duration_s, states=reading.states
+                )
+        return reading
+
+    def _decode(self, samples: Samples, encoding: Encoding) -> Reading:
+        first = last_word = step = self.step(encoding)
         dead = samples.min() == samples.max()  # Moonshine hears "You" in digital silence
-        token = _START
+        silent = dead or first.log_probabilities[END] > _SURE_OF_SILENCE
         tokens: list[int] = []
         scores: list[float] = []
-        for position in range(_SPARE_TOKENS + _TOKENS_PER_S * len(samples) // RATE):
-            feeds.update(zip(self._past_names, past, strict=True))
-            feeds.update(token=np.array([[token]]), position=np.array([position]))
-            (log_probabilities,), (state,), *past = self._decoder.run(None, feeds)
-            if token == _START or any(map(str.isalnum, self._text([token]))):
-                word_state, after_word = state, log_probabilities
-            may_end = token != _START or log_probabilities[_END] > _SURE_OF_SILENCE
-            lowest = _END if may_end else _END + 1
-            token = lowest + int(log_probabilities[lowest:].argmax())
-            if token == _END or dead:
+        for _ in range(0 if silent else _SPARE_TOKENS + _TOKENS_PER_S * len(samples) // RATE):
+            lowest = END if tokens else END + 1
+            token = lowest + int(step.log_probabilities[lowest:].argmax())
+            if token == END or looping(tokens):
                 break
             tokens.append(token)
-            scores.append(float(log_probabilities[token]))
-            if repeats := looping(tokens):
-                del tokens[-repeats:], scores[-repeats:]
-                break
-        heard = encoded[: max(1, len(encoded) - _PADDING // _FRAME)]
+            scores.append(float(step.log_probabilities[token]))
+            step = self.step(encoding, token, step)
+            if any(map(str.isalnum, self.text([token]))):
+                last_word = step
+        text = self.text(tokens).strip()
+        if first.log_probabilities[END] > _LIKELY_SILENCE and _MADE_UP.fullmatch(text):
+            text, tokens, scores, last_word = "", [], [], first
+        counted = recounted(text, samples)
+        if repeats := looping(tokens):
+            del tokens[-repeats:], scores[-repeats:]
+        states = States(encoding.states, last_word.state, _ending(last_word.log_probabilities))
         return Reading(
-            self._text(tokens).strip(), scores, States(heard, word_state, _ending(after_word))
+            counted if counted != text else self.text(tokens).strip(),
+            [self.text([token]) for token in tokens],
+            scores,
+            float(first.log_probabilities[END]),
+            float(step.log_probabilities[END]),
+            len(samples) / RATE,
+            states if self.model == MOONSHINE else None,
         )
 
-    def _text(self, tokens: list[int]) -> str:
-        return b"".join(self._spellings[token] for token in tokens).decode(errors="ignore")
+    def text(self, tokens: list[int]) -> str:
+        return b"".join(self.spellings[token] for token in tokens).decode(errors="ignore")
 
 
 def looping(tokens: list[int]) -> int:
@@ -102,23 +167,23 @@ def _open(graph: str, folder: Path) -> Session:
     return open_session(shipped(graph).read_bytes(), options)
 
 
-def _damaged(folder: Path) -> EdgeturnError:
-    mend = fetch_command(MOONSHINE, folder.parent)
+def _damaged(model: str, folder: Path) -> EdgeturnError:
+    mend = fetch_command(model, folder.parent)
     return EdgeturnError(f"the Moonshine model in {folder} is damaged; run: {mend}")
 
 
-def _prepared(samples: Samples) -> NDArray[np.float32]:
+def _levelled(samples: Samples) -> Floats:
     """Without DC and at one level, so that a microphone's gain cannot change the text."""
     audio = samples - np.float32(samples.mean())
     audio *= _LEVEL / max(audio.std(), 1.0)
     if audio[:_LEAD].std() > _QUIET * _LEVEL:
-        audio = np.pad(audio, (_LEAD, 0))
-    elif len(audio) > 2 * _LEAD and audio[: 2 * _LEAD].std() < _QUIET * _LEVEL:
-        audio = audio[_LEAD:]
-    return np.pad(audio, (0, _PADDING + -len(audio) % _STRIDE))
+        return np.pad(audio, (_LEAD, 0))
+    if len(audio) > 2 * _LEAD and audio[: 2 * _LEAD].std() < _QUIET * _LEVEL:
+        return audio[_LEAD:]
+    return audio
 
 
-def _ending(log_probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+def _ending(log_probabilities: Floats) -> Floats:
     others = np.exp(log_probabilities)
     others[_ENDINGS] = 0
     return np.append(log_probabilities[_ENDINGS], np.log(others.sum() + np.float32(1e-12)))

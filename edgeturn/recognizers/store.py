@@ -1,10 +1,13 @@
 """Where models are kept: each in a folder of its own name, inside a models folder."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
+from edgeturn.config import RecognizerSettings
 from edgeturn.errors import EdgeturnError
+from edgeturn.languages import language_code
 
 MOONSHINE = "moonshine"
 MOONSHINE_BASE = "moonshine-base"
@@ -12,8 +15,10 @@ MOONSHINE_MODELS = (MOONSHINE, MOONSHINE_BASE)
 WEIGHTS = "weights-1.bin"
 VOCABULARY = "vocabulary-1.txt"  # what each token spells, in hexadecimal UTF-8, a line each
 VOSK_SITE = "https://alphacephei.com/vosk/models"
-DEFAULT_VOSK_MODEL = "vosk-model-small-en-us-0.15"
 SYSTEM_MODELS = Path("/var/lib/edgeturn/models")  # the packaged service's
+
+# Vosk names some models for a country. The last two are other codes for a language that it has.
+_ISO_CODES = {"cn": "zh", "vn": "vi", "kz": "kk", "ua": "uk", "cmn": "zh", "fil": "tl"}
 
 
 def default_models_dir() -> Path:
@@ -58,6 +63,28 @@ def find_vosk_model(name_or_folder: str, models_dir: Path | None = None) -> Path
     if not is_vosk_model(folder):
         raise EdgeturnError(f"{folder} is not a Vosk model folder: it has no readable am/final.mdl")
     return folder
+
+
+def chosen_vosk_model(settings: RecognizerSettings) -> str | None:
+    """The configured one, else the first that is named for the language, or else for no other."""
+    if settings.vosk_model:
+        return settings.vosk_model
+    names = [name for name in installed_models(settings.models_dir) if name not in MOONSHINE_MODELS]
+    if language := iso_language(settings.language):
+        names = [
+            name for code in (language, None) for name in names if named_language(name) == code
+        ]
+    return next(iter(names), None)
+
+
+def named_language(vosk_model: str) -> str | None:
+    named = re.match(r"vosk-model-(?:small-)?([a-z]{2})(?:-|$)", vosk_model)
+    return iso_language(named[1]) if named else None
+
+
+def iso_language(tag: str | None) -> str | None:
+    code = language_code(tag)
+    return _ISO_CODES.get(code or "", code)
 
 
 def fetch_command(name: str, models_dir: Path | None = None) -> str:

@@ -52,11 +52,14 @@ def test_a_given_language_overrules_the_model(korean_model):
     ("choice", "advice"),
     [
         ({"name": "auto"}, "edgeturn models fetch moonshine --models-dir /"),
-        ({"name": "vosk"}, "edgeturn models fetch vosk-model-small-en-us-0.15"),
+        (
+            {"name": "vosk"},
+            "for English, choose moonshine and run: edgeturn models fetch moonshine",
+        ),
         ({"vosk_model": "vosk-model-de-0.21"}, "edgeturn models fetch vosk-model-de-0.21"),
         ({"vosk_model": "no/such/folder"}, "no/such/folder is not a Vosk model folder"),
         ({"name": "moonshine", "language": "de"}, "'de' needs the vosk recognizer"),
-        ({"name": "whisper"}, "choose auto, vosk, moonshine or none"),
+        ({"name": "whisper"}, "choose auto or one of none, moonshine, moonshine-base, vosk"),
     ],
 )
 def test_what_cannot_be_loaded_says_what_to_do(tmp_path, choice, advice):

@@ -3,6 +3,7 @@ import os
 import shutil
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeturn.cli import main
+from edgeturn.downloads import install, transfer
 from edgeturn.errors import EdgeturnError
-from edgeturn.recognizers import install, load_recognizer, store, transfer
+from edgeturn.recognizers import load_recognizer, store
 
 NAME = "vosk-model-small-xx-0.1"
 FILES = {"am/final.mdl": b"acoustic model", "conf/model.conf": b"--beam=10"}
@@ -49,8 +51,10 @@ def site(monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        for name in ("VOSK_SITE", "MOONSHINE_SITE"):
-            monkeypatch.setattr(install, name, f"http://127.0.0.1:{server.server_port}")
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(install, "VOSK_SITE", address)
+        for name, release in install.RELEASES.items():
+            monkeypatch.setitem(install.RELEASES, name, replace(release, site=address))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield pages
         server.shutdown()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeturn.downloads.published import TOKENIZER
 from edgeturn.inference import shipped
 from edgeturn.recognizers.store import VOCABULARY, WEIGHTS
 
@@ -24,7 +25,7 @@ _ALIGNMENT = 64
 
 def convert(model: str, published: Path, folder: Path) -> dict[str, tuple[int, np.ndarray]]:
     """Writes both files into the folder. Returns each tensor with its offset in `WEIGHTS`."""
-    tokens = json.loads((published / "tokenizer.json").read_bytes())["model"]["vocab"]
+    tokens = json.loads((published / TOKENIZER).read_bytes())["model"]["vocab"]
     spellings = [_spelling(token).hex() for token in sorted(tokens, key=tokens.get)]
     (folder / VOCABULARY).write_text("\n".join(spellings))
     layout = {}

@@ -1,0 +1,1 @@
+"""Fetches and installs models. Nothing that recognises speech imports this."""
