@@ -27,7 +27,7 @@ _MQTT_NEEDS = {
 }
 
 
-def _host_name() -> str:
+def host_name() -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "-", socket.gethostname().split(".")[0]) or "edgeturn"
 
 
@@ -110,7 +110,7 @@ class FleetSettings:
 
 @dataclass(frozen=True)
 class Config:
-    name: Name = field(default_factory=_host_name)
+    name: Name = field(default_factory=host_name)
     state_dir: Path = field(default_factory=_state_dir)
     turns: TurnSettings = TurnSettings()
     recognizer: RecognizerSettings = RecognizerSettings()

@@ -5,13 +5,13 @@ import logging
 import sys
 import time
 from contextlib import suppress
-from importlib.util import find_spec
 
 from paho.mqtt.client import Client, MQTTMessage
 
 from edgeturn.cli.options import add_options, config_from
 from edgeturn.config import Name
 from edgeturn.errors import EdgeturnError
+from edgeturn.extras import require
 from edgeturn.schema import convert
 from edgeturn.service.broker import Broker
 from edgeturn.service.link import Link
@@ -28,8 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    if not find_spec("rich"):
-        raise EdgeturnError("this needs the monitor extra: pip install 'edgeturn[monitor]'")
+    require("rich", "monitor")
     config = config_from(args)
     broker = Broker(config.mqtt)
     name = config.name if args.name else _choose(_devices(broker), config.name, broker)
@@ -85,6 +84,7 @@ def _watch(broker: Broker, name: str) -> None:
         while True:
             if time.monotonic() >= ask_at and link.publish(topics.watch, "", qos=0):
                 ask_at = time.monotonic() + ASK_EVERY_S
-            trouble = link.problem and f"the broker {broker}: {link.problem}"
+            problem = link.problem or link.refusal
+            trouble = problem and f"the broker {broker}: {problem}"
             screen.update(dashboard.view(trouble, screen.console.height), refresh=True)
             time.sleep(REDRAW_S)

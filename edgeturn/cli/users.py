@@ -11,6 +11,7 @@ from pathlib import Path
 from edgeturn.cli.options import add_action, add_options, config_from
 from edgeturn.controls import parse_user
 from edgeturn.errors import EdgeturnError
+from edgeturn.service.choices import Choices, ChoicesFile
 from edgeturn.users.folder import DamagedFileError, RecordFolder
 from edgeturn.users.profile import Profile, Running
 from edgeturn.users.record import FORMAT, Record, key_of
@@ -39,7 +40,7 @@ def main(args: argparse.Namespace) -> int:
     folder = RecordFolder(config.state_dir)
     user = None if args.id is None else parse_user(args.id, "ID")
     if user and args.action == "forget":
-        _forget(folder, user, shared=config.fleet.share_profiles)
+        _forget(folder, ChoicesFile(config.state_dir), user, config.fleet.share_profiles)
         return 0
     profiles, all_read = ({user: _read(folder, user)}, True) if user else _read_all(folder)
     if args.action == "export":
@@ -55,16 +56,23 @@ def main(args: argparse.Namespace) -> int:
     return 0 if all_read else 1
 
 
-def _forget(folder: RecordFolder, user: str, shared: bool) -> None:
+def _forget(folder: RecordFolder, choices: ChoicesFile, user: str, shared: bool) -> None:
     """A shared profile may exist on other devices only, and still needs its tombstone."""
+
+    def is_theirs(each: Choices) -> bool:
+        return each.user == user
+
+    chosen = choices.has_user(is_theirs)
     try:
         record = folder.read(key_of(user))
     except DamagedFileError:
         record = Record(key_of(user))
     else:
-        if not (record.profile or shared):
+        if not (record.profile or shared or chosen):
             raise _unknown(folder, user)
     folder.save(record.forgotten())
+    if chosen:
+        choices.update({}, is_forgotten=is_theirs)
     print(f"Forgot {user}")
 
 

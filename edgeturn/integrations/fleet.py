@@ -10,23 +10,21 @@ neither the audio nor a command waits behind it.
 
 import threading
 import time
-from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
 from edgeturn.controls import Control, Forget
 from edgeturn.errors import EdgeturnError
-from edgeturn.service.adapter import Adapter
+from edgeturn.limits import throttled_logger
+from edgeturn.service.adapter import Adapter, Host
 from edgeturn.service.broker import Broker
-from edgeturn.service.limits import throttled_logger
 from edgeturn.service.link import Link
-from edgeturn.service.loop import Service
+from edgeturn.service.topics import PROFILES
 from edgeturn.users.profile import DEFAULT_USER
 from edgeturn.users.record import MAX_RECORD_BYTES, Record, key_of
 from edgeturn.users.store import ProfileStore
 
-TOPIC = "edgeturn-profiles"  # outside `edgeturn/`, where any level may be a device's name
 MAX_USERS = 20_000
 ROUND_S = 1.0
 # MQTT marks no end of the retained messages, so a lull stands for it. Publishing any sooner could
@@ -46,14 +44,14 @@ class Fleet(Adapter):
         self._at_broker: dict[str, int] = {}  # the hash of the record under each key
         self._caught_up_at = 0.0
 
-    def attach(self, service: Service) -> None:
+    def attach(self, service: Host) -> None:
         config = service.config
         self._profiles = service.profiles
         # Looking for changes locks a store for as long as it takes, so not the engine's.
         self._on_disk = ProfileStore(config.state_dir)
         client_id = f"edgeturn-{config.name}-{service.run_id}-profiles"
         self._link = Link(Broker(config.mqtt), client_id, on_connect=self._start_over)
-        self._link.subscribe(f"{TOPIC}/+", self._on_record)
+        self._link.subscribe(f"{PROFILES}/+", self._on_record, qos=1)
         threading.Thread(target=self._share, name="fleet", daemon=True).start()
 
     def on_event(self, event: dict[str, Any]) -> None:
@@ -95,7 +93,7 @@ class Fleet(Adapter):
         if len(message.payload) > MAX_RECORD_BYTES:
             raise EdgeturnError(f"it is larger than {MAX_RECORD_BYTES} bytes")
         record = Record.from_bytes(bytes(message.payload))
-        if message.topic != f"{TOPIC}/{record.key}":
+        if message.topic != f"{PROFILES}/{record.key}":
             raise EdgeturnError("it belongs on another topic")
         if record.key == _UNSHARED:
             raise EdgeturnError(f"the user {DEFAULT_USER} is not shared")
@@ -127,11 +125,10 @@ class Fleet(Adapter):
         """Whether the broker is now up to date."""
         if hash(record) == self._at_broker.get(record.key, hash(Record(record.key))):
             return True
-        receipt = self._link.publish(f"{TOPIC}/{record.key}", record.to_bytes(), retain=True)
+        receipt = self._link.publish(f"{PROFILES}/{record.key}", record.to_bytes(), retain=True)
         if not receipt:
             return False
-        with suppress(RuntimeError):  # the connection broke
-            receipt.info.wait_for_publish(ACKNOWLEDGED_WITHIN_S)
+        receipt.wait(ACKNOWLEDGED_WITHIN_S)
         if receipt.arrived:  # only now, as ours has replaced any record that came in meanwhile
             self._at_broker[record.key] = hash(record)
         return receipt.arrived

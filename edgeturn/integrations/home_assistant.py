@@ -1,7 +1,7 @@
 """Presents the service to Home Assistant as one device, through MQTT discovery.
 
 The entities read the service's own topics, and send its own commands. Only events get a copy,
-without their text, so that Home Assistant never receives a transcript unasked.
+without the user's words, so that Home Assistant never receives a transcript unasked.
 """
 
 import json
@@ -13,35 +13,43 @@ from paho.mqtt.client import MQTTMessage
 from edgeturn.controls import PATIENCE_RANGE
 from edgeturn.events import Cancel, Commit, Hold, Respond, Restore, Speech
 from edgeturn.service import health
-from edgeturn.service.adapter import Adapter
-from edgeturn.service.loop import Service
+from edgeturn.service.adapter import Adapter, Host
+from edgeturn.service.outbox import Outbox
 from edgeturn.service.topics import Topics
 from edgeturn.turns.machine import Phase
 
 BIRTH_TOPIC = "homeassistant/status"  # it does not follow the discovery prefix
 _EVENTS = Speech, Hold, Respond, Restore, Commit, Cancel
-
+# The fields that hold none of the user's words. A new field stays out until it is listed.
+_WORDLESS = frozenset(
+    {"event_type", "turn", "t", "time", "expires", "run", "seq", "user", "revision", "reason"}
+    | {"start", "end", "wait", "interval", "probability", "confidence", "ignored_speech"}
+)
 
 Entity = dict[str, Any]
 
 
 class HomeAssistant(Adapter):
-    def attach(self, service: Service) -> None:
-        name, settings = service.config.name, service.config.home_assistant
+    def attach(self, service: Host) -> None:
+        name, settings, topics = service.config.name, service.config.home_assistant, service.topics
         self._link = service.link
-        self._copy_topic = None if settings.transcripts else service.topics.timing
+        self._transcripts = settings.transcripts
+        self._copies = Outbox(service.link, topics.timing, service.run_id)
         self._config_topic = f"{settings.prefix}/device/edgeturn_{name}/config"
-        self._config = json.dumps(_device(name, self._copy_topic or service.topics.event))
+        event_topic = topics.event if settings.transcripts else topics.timing
+        self._config = json.dumps(_device(name, event_topic))
         service.subscribe(BIRTH_TOPIC, self._on_birth, stored=False)
 
     def on_connect(self) -> None:
+        self._copies.on_connect()
         self._announce()
 
     def on_event(self, event: dict[str, Any]) -> None:
-        if self._copy_topic:
-            timing = {key: value for key, value in event.items() if key != "text"}
-            life_s = round(event["expires"] - event["time"])
-            self._link.publish(self._copy_topic, json.dumps(timing), expiry_s=life_s)
+        if not self._transcripts:
+            self._copies.send_stamped({key: event[key] for key in event if key in _WORDLESS})
+
+    def on_tick(self) -> None:
+        self._copies.on_tick()
 
     def _on_birth(self, message: MQTTMessage) -> None:
         if message.payload == b"online":
@@ -135,6 +143,8 @@ def _health_entities(topics: Topics) -> dict[str, Entity]:
         "lost_audio_s": {"name": "Lost audio", **duration, **count, "unit_of_measurement": "s"},
         "overruns": {"name": "Overruns", **count},
         "dropped_events": {"name": "Dropped events", **count},
+        "recognizer_failures": {"name": "Recognizer failures", **count},
+        "transcriber_failures": {"name": "Transcriber failures", **count},
         "turns": {"name": "Turns", **count},
         "restores": {"name": "Restores", **count},
     }

@@ -5,8 +5,7 @@ import time
 
 from paho.mqtt.client import MQTTMessage
 
-from edgeturn.service.adapter import Adapter
-from edgeturn.service.loop import Service
+from edgeturn.service.adapter import Adapter, Host
 
 WATCH_LASTS_S = 3.0
 READING_EVERY_S = 0.075
@@ -16,7 +15,7 @@ class Meter(Adapter):
     def __init__(self) -> None:
         self._watched_until = self._next_reading_at = 0.0
 
-    def attach(self, service: Service) -> None:
+    def attach(self, service: Host) -> None:
         self._service = service
         service.subscribe(service.topics.watch, self._on_watch, stored=False)
 

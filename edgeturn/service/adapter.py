@@ -1,21 +1,35 @@
 """The seam for integrations, which ride on the service without its knowing them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from edgeturn.config import Config
 from edgeturn.controls import Control
+from edgeturn.service.link import Handler, Link
+from edgeturn.service.topics import Topics
+from edgeturn.turns.engine import Engine
+from edgeturn.users.store import ProfileStore
 
-if TYPE_CHECKING:
-    from edgeturn.service.loop import Service
+
+class Host(Protocol):
+    """What an adapter may use of the service. Read `engine`; change it only through `control`."""
+
+    config: Config
+    run_id: str
+    topics: Topics
+    link: Link
+    engine: Engine
+    profiles: ProfileStore
+
+    def subscribe(self, topic: str, handler: Handler, stored: bool = True) -> None: ...
+
+    def control(self, control: Control) -> None: ...
 
 
 class Adapter:
     """Override what you need. Every hook runs on the engine's thread, so keep it short."""
 
-    def attach(self, service: "Service") -> None:
-        """Called once, before connecting: the place for `service.subscribe`.
-
-        Keep `service` for its `link.publish`, `control`, `engine.status`, `profiles` and `topics`.
-        """
+    def attach(self, service: Host) -> None:
+        """Called once, before connecting: the place for `service.subscribe`."""
 
     def on_connect(self) -> None:
         """After every connection to the broker, which may have lost its retained messages."""

@@ -11,6 +11,7 @@ from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeturn.config import MqttSettings
 from edgeturn.credentials import read_secret
@@ -21,6 +22,7 @@ CONNECT_TIMEOUT_S = 3.0
 KEEPALIVE_S = 15
 MAX_PACKET_BYTES = 16 << 20  # the broker discards anything larger, so it cannot fill our memory
 MAX_QUEUED = 256
+MAX_IN_FLIGHT = 65_535  # towards us; what a broker holds back, it drops once its queue is full
 MAX_UNACKNOWLEDGED_MS = 2000  # else TCP would deliver stale events when a lost network returns
 
 
@@ -43,11 +45,15 @@ class Broker:
         client_id: str = "",
         will: tuple[str, str] | None = None,
         on_lost: Callable[[], None] = lambda: None,
+        prepare: Callable[[Client], None] = lambda _: None,
+        session_s: int = 0,
     ) -> Client:
         """A client with its network thread running, until `disconnect()` or `on_lost`.
 
         `will` is a retained topic and payload. The client never reconnects: paho would then send
-        whatever it still holds, however stale.
+        whatever it still holds, however stale. With `session_s`, the broker keeps messages for
+        `client_id` through an absence that long, and sends them at once: `prepare` sets callbacks
+        in time. The client's user data is what the broker says of itself.
         """
         client = Client(
             CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5, reconnect_on_failure=False
@@ -65,15 +71,22 @@ class Broker:
             refusals.put("it closed the connection; it may need TLS or a client certificate")
             on_lost()
 
+        def on_connect(_c: Client, _d: object, _f: object, reason: ReasonCode, its: object) -> None:
+            client.user_data_set(its)
+            refusals.put(f"it refused us: {reason}" if reason.is_failure else None)
+
         client.on_socket_open = _tune
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: refusals.put(
-            f"it refused us: {reason}" if reason.is_failure else None
-        )
+        client.on_connect = on_connect
         client.on_disconnect = on_disconnect
+        prepare(client)
         properties = Properties(PacketTypes.CONNECT)
         properties.MaximumPacketSize = MAX_PACKET_BYTES
+        properties.ReceiveMaximum = MAX_IN_FLIGHT
+        properties.SessionExpiryInterval = session_s
         try:
-            client.connect(self.host, self.port, KEEPALIVE_S, properties=properties)
+            client.connect(
+                self.host, self.port, KEEPALIVE_S, clean_start=not session_s, properties=properties
+            )
             client.loop_start()
             refusal = refusals.get(timeout=CONNECT_TIMEOUT_S)
         except OSError as error:
@@ -107,6 +120,9 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
     loading = f"mqtt.ca_file {settings.ca_file}"
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
+        # Python 3.13 sets this, and then refuses an authority made as mosquitto's manual says.
+        # The chain, the dates and the name are checked without it.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.cert_file:
             loading = f"mqtt.cert_file {settings.cert_file} or its key"
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # no prompt

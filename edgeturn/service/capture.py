@@ -8,7 +8,7 @@ from edgeturn.audio import RATE
 from edgeturn.audio.ring import Ring
 from edgeturn.config import MicrophoneSettings
 from edgeturn.errors import EdgeturnError
-from edgeturn.service.limits import throttled_logger
+from edgeturn.limits import throttled_logger
 from edgeturn.service.microphone import Microphone
 
 RING_S = 30  # the longest stall of the engine that loses nothing

@@ -5,6 +5,7 @@ arrival, and the loop feeds the engine up to there before it acts on the item. S
 where it arrived in the audio, and a stall makes events late but leaves them the same.
 """
 
+import hashlib
 import json
 import queue
 import secrets
@@ -17,16 +18,17 @@ from typing import Any
 from paho.mqtt.client import MQTTMessage
 
 from edgeturn.config import Config
-from edgeturn.controls import MAX_MESSAGE_BYTES, Control, Mute, Unmute, parse_control, parse_object
+from edgeturn.controls import MAX_MESSAGE_BYTES, Control, Forget, Mute, Unmute
 from edgeturn.errors import EdgeturnError
 from edgeturn.events import Event
+from edgeturn.limits import throttled_logger
 from edgeturn.service import systemd
 from edgeturn.service.adapter import Adapter
 from edgeturn.service.broker import Broker
 from edgeturn.service.capture import OPENING, Capture
+from edgeturn.service.commands import Commands
 from edgeturn.service.health import Health
-from edgeturn.service.limits import Allowance, throttled_logger
-from edgeturn.service.link import Handler, Link
+from edgeturn.service.link import Delivery, Handler, Link
 from edgeturn.service.outbox import Outbox
 from edgeturn.service.presence import Presence
 from edgeturn.service.remembered import Remembered
@@ -35,9 +37,8 @@ from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.users.store import ProfileStore
 
-CONTROL_BURST = 100
-CONTROLS_PER_S = 20
 MAX_WAITING_MESSAGES = 256
+_STILL_MUTED = "muted, as before the restart; send `unmute` to listen"
 
 Action = Callable[[], object]
 
@@ -51,10 +52,10 @@ class Service:
         self.run_id = secrets.token_hex(4)
         self.topics = Topics(config.name)
         self.profiles = ProfileStore(config.state_dir)
-        self.engine = Engine(config, Models.load(config), self.profiles)
+        self.engine = Engine(config, Models.load(config), self.profiles, live=True)
         self.link = Link(
             broker,
-            f"edgeturn-{config.name}-{self.run_id}",
+            _client_id(config),
             will=(self.topics.availability, OFFLINE),
             on_connect=partial(self._post, self._on_connect),
         )
@@ -62,13 +63,13 @@ class Service:
             config.microphone, self._post, on_loss=partial(self._post, self._on_device_loss)
         )
         self._outbox = Outbox(self.link, self.topics.event, self.run_id)
-        self._presence = Presence(self.link, self.topics, self.run_id)
-        self._remembered = Remembered(config)
+        self._presence = Presence(self.link, self.topics, self.run_id, self._stay_muted)
+        self._remembered = Remembered(config, self.profiles)
         self._health = Health()
         self._adapters = list(adapters)
         self._inbox: queue.SimpleQueue[tuple[int, float, Action | None]] = queue.SimpleQueue()
         self._inbox_room = threading.Semaphore(MAX_WAITING_MESSAGES)
-        self._control_allowance = Allowance(CONTROL_BURST, CONTROLS_PER_S)
+        self._commands = Commands()
         self._status = self.engine.status
         self._position = 0  # samples fed to the engine
         self._arrived_at = time.monotonic()  # of the item in hand
@@ -92,23 +93,9 @@ class Service:
 
         It refuses a message by raising EdgeturnError.
         """
-
-        def handle(message: MQTTMessage) -> None:
-            self._inbox_room.release()
-            try:
-                handler(message)
-            except EdgeturnError as error:
-                _refuse(message, error)
-
-        def receive(message: MQTTMessage) -> None:
-            if len(message.payload) > MAX_MESSAGE_BYTES:
-                _refuse(message, f"it is larger than {MAX_MESSAGE_BYTES} bytes")
-            elif self._inbox_room.acquire(timeout=1):
-                self._post(partial(handle, message))
-            else:
-                _refuse(message, "too many are waiting")
-
-        self.link.subscribe(topic, receive, stored)
+        self.link.subscribe(
+            topic, lambda message: self._receive(message, partial(handler, message)), stored
+        )
 
     def control(self, control: Control) -> None:
         """Applies a control now. Call it on the engine's thread.
@@ -124,8 +111,8 @@ class Service:
             adapter.on_control(control)
 
     def _start(self) -> None:
-        self.subscribe(self.topics.control, self._on_control_message)
-        self.subscribe(self.topics.state, self._presence.on_foreign_state, stored=False)
+        self.link.open_mailbox(self.topics.control, self._receive_command)
+        self.subscribe(self.topics.state, self._presence.on_foreign_state)
         self.subscribe(
             self.topics.availability, self._presence.on_foreign_availability, stored=False
         )
@@ -134,7 +121,7 @@ class Service:
         for control in self._remembered.controls():
             self.control(control)
         if self._status.muted:
-            log.info("muted, as before the restart; send `unmute` to listen")
+            log.info(_STILL_MUTED)
         self.link.start()
         self._capture.start()
 
@@ -159,6 +146,8 @@ class Service:
 
     def _hear_until(self, position: int) -> None:
         if position > self._position:
+            if self._status.phase != "idle":  # before a commit can make a new profile
+                self._follow_forgets()
             events = self.engine.feed(self._capture.ring.read(position - self._position))
             self._position = position
             if events or self._status.phase != "idle":  # else nothing has changed
@@ -170,17 +159,30 @@ class Service:
                 raise EdgeturnError(f"the {thread.name} thread has died")
         systemd.notify(f"WATCHDOG=1\nSTATUS={self._summary()}")
         self._outbox.on_tick()
+        self._presence.on_tick()
+        self._follow_forgets()
+        self._remembered.save()
         self._publish([])  # another process may have changed the profile
         if self._health.is_due(self._trouble()):
             self._publish_health()
-        self._remembered.save()
         self.profiles.flush_if_due()
+
+    def _follow_forgets(self) -> None:
+        """Those from the command line, another service or the fleet."""
+        if user := self._remembered.drop_forgotten_user():
+            self._publish(self.engine.control(Forget(user)))
+
+    def _stay_muted(self) -> None:
+        log.info(_STILL_MUTED)
+        self.control(Mute())
 
     def _shut_down(self) -> None:
         systemd.notify("STOPPING=1")
+        self._running = False
         self._capture.stop()
         with self.profiles:
-            self._remembered.save(retry=True)
+            self._follow_forgets()
+            self._remembered.save()
             self._publish(self.engine.interrupt("shutdown"))
         self._outbox.resend()
         self._publish_health()
@@ -192,20 +194,39 @@ class Service:
     def _leave_loop(self) -> None:
         self._running = False
 
-    def _on_control_message(self, message: MQTTMessage) -> None:
-        if message.retain:
-            if not message.payload:  # someone has cleared it
+    def _receive(
+        self, message: MQTTMessage, handle: Action, acknowledge: Action = lambda: None
+    ) -> None:
+        """On the network thread. With a full inbox it waits, since the next may be a `mute`."""
+        if too_large := len(message.payload) > MAX_MESSAGE_BYTES:
+            message.payload = b""  # it would fill our memory while it waits
+
+        def take() -> None:
+            self._inbox_room.release()
+            try:
+                if too_large:
+                    raise EdgeturnError(f"it is larger than {MAX_MESSAGE_BYTES} bytes")
+                handle()
+            except EdgeturnError as error:
+                log.warning("refused a message on %s: %s", message.topic, error)
+            acknowledge()
+
+        while self._running:
+            if self._inbox_room.acquire(timeout=0.1):
+                self._post(take)
                 return
-            raise EdgeturnError("it is retained, and would be obeyed again at every start")
-        control = parse_control(parse_object(message.payload))
-        if not self._control_allowance.take(self._arrived_at):
-            raise EdgeturnError(f"more than {CONTROLS_PER_S} commands a second")
-        self.control(control)
+
+    def _receive_command(self, delivery: Delivery) -> None:
+        self._receive(delivery.message, partial(self._obey, delivery), delivery.acknowledge)
+
+    def _obey(self, delivery: Delivery) -> None:
+        if control := self._commands.admit(delivery, self._arrived_at):
+            self.control(control)
 
     def _on_connect(self) -> None:
         self._outbox.on_connect()
         self._presence.on_connect()
-        self._presence.show_state(self._status)
+        self._publish([])
         self._publish_health()
         for adapter in self._adapters:
             adapter.on_connect()
@@ -223,7 +244,7 @@ class Service:
                 adapter.on_event(message)
         self._status = self.engine.status
         self._capture.engine_idle = self._status.phase == "idle"
-        self._presence.show_state(self._status)
+        self._presence.show_state(self._status, self._remembered.saved)
 
     def _publish_health(self) -> None:
         report = {**self._health.report(self._trouble()), "run": self.run_id}
@@ -235,11 +256,17 @@ class Service:
             "overruns": self._capture.overruns,
             "lost_audio_s": round(self._capture.lost_s, 2),
             "dropped_events": self._outbox.dropped,
+            "refused": self.link.refusal,
+            "recognizer_failures": self._status.recognizer_failures,
+            "transcriber_failures": self._status.transcriber_failures,
         }
 
     def _summary(self) -> str:
-        return f"microphone: {self._trouble()['microphone']}; broker: {self.link.problem or 'ok'}"
+        broker = self.link.problem or self.link.refusal or "ok"
+        return f"microphone: {self._trouble()['microphone']}; broker: {broker}"
 
 
-def _refuse(message: MQTTMessage, cause: object) -> None:
-    log.warning("refused a message on %s: %s", message.topic, cause)
+def _client_id(config: Config) -> str:
+    """The same at every start, since the broker keeps commands under it."""
+    folder = hashlib.sha256(bytes(config.state_dir.absolute())).hexdigest()[:8]
+    return f"edgeturn-{config.name}-{folder}"

@@ -1,6 +1,7 @@
 """The topics of one device. `docs/mqtt.md` describes them."""
 
 ONLINE, OFFLINE = "online", "offline"
+PROFILES = "edgeturn-profiles"  # outside `edgeturn/`, where any level may be a device's name
 
 
 class Topics:

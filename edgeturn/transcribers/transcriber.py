@@ -24,7 +24,7 @@ from functools import cache
 from edgeturn.audio import RATE, Samples
 from edgeturn.audio.pcm import pcm_bytes
 from edgeturn.errors import EdgeturnError
-from edgeturn.service.limits import throttled_logger
+from edgeturn.limits import throttled_logger
 from edgeturn.transcribers.endpoint import Endpoint
 
 MAX_IN_FLIGHT = 8

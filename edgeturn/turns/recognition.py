@@ -12,8 +12,8 @@ import numpy as np
 
 from edgeturn.audio import Samples
 from edgeturn.errors import EdgeturnError
+from edgeturn.limits import throttled_logger
 from edgeturn.recognizers.base import Stream, Transcript
-from edgeturn.service.limits import throttled_logger
 from edgeturn.turns.models import Models, Sentences
 
 Result = TypeVar("Result")

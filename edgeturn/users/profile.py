@@ -1,12 +1,13 @@
 """What is known about one user's way of speaking. It holds numbers only, no words or audio."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 DEFAULT_USER = "default"
 MEMORY = 80  # older observations fade; Komatani et al. found tempo settled after this many
+MAX_COUNTED_PAUSES = 3  # in one turn, so that one long story doesn't set the average
 SWITCHING_PAUSE_RANGE_S = (-3.5, 6.0)  # beyond it the user wasn't reacting to the reply
 
 
@@ -44,6 +45,11 @@ class Profile:
         for pause_s in pauses_s:
             log_pause_s = log_pause_s.plus(math.log(pause_s))
         return replace(self, log_pause_s=log_pause_s)
+
+    def with_turn(self, pauses_s: Sequence[float]) -> Self:
+        """Having learned the tempo of one more turn, from its mid-turn pauses."""
+        per_turn = self.pauses_per_turn.plus(min(len(pauses_s), MAX_COUNTED_PAUSES))
+        return replace(self.with_pauses(pauses_s), turns=self.turns + 1, pauses_per_turn=per_turn)
 
     def with_switching_pause(self, pause_s: float | None) -> Self:
         low, high = SWITCHING_PAUSE_RANGE_S

@@ -11,6 +11,7 @@ import numpy as np
 import soxr
 
 from edgeturn.audio import RATE, Samples
+from examples.rig.waiting import wait_until
 
 # How to make each format from 32-bit samples.
 _ENCODERS = {
@@ -80,11 +81,24 @@ class FakeMicrophone:
         self._file.chmod(0o600 | stat.S_ISVTX * stalled)
 
     def is_open_in(self, pid: int) -> bool:
+        return self._descriptor_in(pid) is not None
+
+    def await_played(self, pid: int, seconds: float) -> None:
+        """Until that process has captured so much more of the queued sound."""
+        progress = Path(f"/proc/{pid}/fdinfo/{self._descriptor_in(pid)}")
+
+        def position() -> int:
+            return int(progress.read_text().split()[1])
+
+        goal = position() + len(self._encoded(np.zeros(round(seconds * RATE), np.int16)))
+        wait_until(lambda: position() >= goal, lambda: "the queued sound ran out")
+
+    def _descriptor_in(self, pid: int) -> str | None:
         for descriptor in Path(f"/proc/{pid}/fd").iterdir():
             with suppress(FileNotFoundError):
                 if descriptor.samefile(self._file):
-                    return True
-        return False
+                    return descriptor.name
+        return None
 
     def _encoded(self, samples: Samples) -> bytes:
         sound = samples * 65536.0

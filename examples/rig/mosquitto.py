@@ -41,8 +41,20 @@ class Mosquitto:
         self._process.send_signal(signal.SIGSTOP)
         os.waitpid(self._process.pid, os.WUNTRACED)
 
-    def stop(self) -> None:
-        """As in a crash: no will goes out, and nothing is remembered."""
+    def reload(self) -> None:
+        """It reads its access rules again, and keeps its connections."""
+        assert self._process
+        count = self._log.read_text().count("Reloading")
+        self._process.send_signal(signal.SIGHUP)
+        wait_until(lambda: self._log.read_text().count("Reloading") > count)
+
+    def restart(self, settings: str) -> None:
+        self.stop(signal.SIGTERM)
+        self.settings = settings
+        self.start()
+
+    def stop(self, number: int = signal.SIGKILL) -> None:
+        """By default as in a crash: no will goes out, and nothing is remembered."""
         if self._process:
-            self._process.kill()
+            self._process.send_signal(number)
             self._process.wait()

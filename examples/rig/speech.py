@@ -2,11 +2,11 @@
 
 import io
 import subprocess
+import wave
 from functools import cache
 from typing import Any
 
 import numpy as np
-import soundfile
 import soxr
 
 from edgeturn.audio import RATE, Samples
@@ -17,7 +17,9 @@ def say(text: str, voice: str = "en-us", words_per_minute: int = 160) -> Samples
     """The words alone, with no silence around them."""
     command = ["espeak-ng", "--stdout", "-v", voice, "-s", str(words_per_minute), "-a", "60"]
     wav = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
-    samples = soxr.resample(*soundfile.read(io.BytesIO(wav), dtype="int16"), RATE)
+    with wave.open(io.BytesIO(wav)) as file:
+        spoken = np.frombuffer(file.readframes(len(wav)), np.int16)
+        samples = soxr.resample(spoken, file.getframerate(), RATE)
     audible = np.flatnonzero(np.abs(samples) > 100)
     return samples[audible[0] : audible[-1]]
 

@@ -72,6 +72,12 @@ class Subscriber:
     def await_state(self, **values: object) -> None:
         wait_until(lambda: values.items() <= self.latest("state").items(), self._explain)
 
+    def settle(self) -> None:
+        """Returns once the service has dealt with every earlier command. It changes `patience`."""
+        patience = round(wait_until(lambda: self.latest("state"))["patience"] + 0.01, 2)
+        self.send("patience", value=patience)
+        self.await_state(patience=patience)
+
     def _keep(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         payload = message.payload.decode(errors="replace")
         self.messages.append(Message(message.topic, payload, message.retain, time.monotonic()))

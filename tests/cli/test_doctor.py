@@ -33,7 +33,7 @@ def test_a_sound_device_passes_and_is_left_alone(rig, assistant, doctor):
         assert report[subject].startswith("ok")
     assert "of a core" in report["none"]
     assert report["moonshine"].startswith("note")
-    assert not assistant.messages
+    assert [(m.topic, m.payload) for m in assistant.messages] == [("edgeturn/kitchen/meter", "{}")]
     assert not rig.state_dir.exists()
 
 
@@ -49,7 +49,7 @@ def test_the_sample_that_it_times_is_answered():
 
 
 @pytest.mark.parametrize("device", ["default", "plugged"])
-def test_d2_it_finds_the_live_channel(rig, doctor, device):
+def test_it_finds_the_live_channel(rig, doctor, device):
     rig.microphone = FakeMicrophone(rig.folder, 48000, 4, "S32_LE", live_channel=2, speed=3)
     rig.microphone.play(SPEECH)
     status, report = doctor("--device", device)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from edgeturn.integrations.fleet import TOPIC
+from edgeturn.service.topics import PROFILES
 from edgeturn.users.profile import Profile
 from edgeturn.users.record import Record, key_of
 from edgeturn.users.store import ProfileStore
@@ -46,7 +46,7 @@ class Device:
 
 
 def published(subscriber, user):
-    topic = f"{TOPIC}/{key_of(user)}"
+    topic = f"{PROFILES}/{key_of(user)}"
     return [Record.from_bytes(m.payload.encode()) for m in subscriber.messages if m.topic == topic]
 
 
@@ -64,7 +64,9 @@ def record_of(user, turns=1):
 
 
 def send(subscriber, record, payload=None):
-    subscriber.client.publish(f"{TOPIC}/{record.key}", payload or record.to_bytes(), 1, retain=True)
+    subscriber.client.publish(
+        f"{PROFILES}/{record.key}", payload or record.to_bytes(), 1, retain=True
+    )
 
 
 def test_a_profile_follows_its_user_but_turns_and_the_default_user_stay_put(rig, assistant):
@@ -132,6 +134,38 @@ def test_forget_reaches_the_broker_and_devices_that_were_away(rig, assistant, ed
     car.stop()
     for user in "ada", "bob", "cy":  # not even for a moment did the car put one back
         assert [record.profile for record in published(afterwards, user)] == [None]
+
+
+def test_a_forgotten_user_stops_being_the_current_one_on_every_device(rig, assistant):
+    room, car, shed = (Device(rig, name).start() for name in ("room", "car", "shed"))
+    car.hear_a_turn_of("adelaide")
+    shed.assistant.send("user", id="adelaide")
+    shed.assistant.await_state(user="adelaide")
+    shed.await_turns(adelaide=1)
+    shed.stop()
+    room.assistant.send("forget", id="adelaide")
+    await_published(assistant, "adelaide", turns=None)
+    shed.start()
+    for device in car, shed:
+        device.assistant.await_state(user="default")
+    car.microphone.play(command())
+    car.await_turns(default=1)
+
+    for device in room, car, shed:
+        device.stop()
+        assert not any("adelaide" in path.read_text() for path in device.folder.rglob("*.json"))
+    await_published(assistant, "adelaide", turns=None)
+
+
+def test_a_tombstone_arrives_among_more_records_than_the_broker_would_queue(rig):
+    room, sender = Device(rig, "room", ada=1), rig.subscribe()
+    for number in range(1500):
+        send(sender, Record(key_of(f"user {number}")).forgotten())
+    send(sender, Record(key_of("ada")).forgotten())
+    wait_until(lambda: published(room.assistant, "ada"))
+    room.start(prelude="import os; os.fsync = lambda _: None")
+    wait_until(lambda: len(list(room.folder.glob("profiles/*.json"))) == 1501)
+    room.await_turns()
 
 
 def test_a_stale_copy_or_a_restarted_broker_is_put_right(rig, assistant):

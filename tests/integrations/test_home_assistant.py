@@ -6,7 +6,7 @@ from jinja2 import Environment, StrictUndefined
 
 from examples.rig import wait_until
 from examples.rig.speech import recording
-from tests.service.spoken import serve
+from tests.service.spoken import command, serve
 
 JINJA = Environment(undefined=StrictUndefined)
 JINJA.filters["to_json"] = json.dumps
@@ -36,15 +36,20 @@ def set_value(subscriber, entity, value):
 
 def hear_a_turn(rig, assistant, config):
     """The commit on the turn entity's topic, and all that any entity receives."""
-    serve(rig, assistant, "--home-assistant", "--recognizer", "moonshine", config=config)
+    (sentences := rig.folder / "sentences.txt").write_text("open the front door")
+    options = "--home-assistant", "--recognizer", "moonshine", "--sentences", str(sentences)
+    serve(rig, assistant, *options, config=config)
     entities = discover(assistant)
     rig.microphone.play(recording(0.5, "Open the front door.", 5.0))
-    assert "door" in assistant.await_event("commit")["text"]
+    commit = assistant.await_event("commit")
+    assert "door" in commit["text"]
+    assert "door" in json.dumps(commit["match"])
     turn = entities["turn"]
     wait_until(lambda: payloads(assistant, turn["state_topic"])[-1]["event_type"] == "commit")
     events = payloads(assistant, turn["state_topic"])
     assert {event["event_type"] for event in events} <= set(turn["event_types"])
     assert [event["seq"] for event in events] == [event["seq"] for event in assistant.events()]
+    assert events[-1].keys() | {"text", "match"} == commit.keys()
     topics = {entity["state_topic"] for entity in entities.values()}
     return " ".join(message.payload for message in assistant.messages if message.topic in topics)
 
@@ -75,6 +80,15 @@ def test_no_transcript_reaches_home_assistant(rig, assistant):
 
 def test_unless_the_user_asks_for_it(rig, assistant):
     assert "door" in hear_a_turn(rig, assistant, config="home_assistant.transcripts = true")
+
+
+def test_a_commit_reaches_home_assistant_after_an_outage(rig, assistant):
+    service = serve(rig, assistant, "--home-assistant", "--json")
+    rig.broker.stop()
+    rig.microphone.play(command())
+    service.await_log('"commit"')
+    rig.broker.start()
+    wait_until(lambda: assistant.latest("timing").get("event_type") == "commit")
 
 
 def test_it_is_announced_again_when_home_assistant_or_the_broker_restarts(rig, assistant):

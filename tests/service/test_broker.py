@@ -1,6 +1,8 @@
-"""D4, logins and TLS: brokers that come and go, or are choosy."""
+"""Brokers that come and go, or want a login or TLS."""
 
+import json
 import signal
+import ssl
 import subprocess
 import time
 
@@ -13,15 +15,16 @@ from edgeturn.errors import EdgeturnError
 from edgeturn.events import Commit, Speech
 from edgeturn.service import outbox
 from edgeturn.service.broker import MAX_QUEUED, Broker
-from edgeturn.service.link import Link
-from examples.rig import wait_until
+from edgeturn.service.link import LAST_RETRY_S, Link
+from examples.rig import FakeMicrophone, wait_until
+from examples.rig.mosquitto import HOST
 from tests.service.spoken import command, monologue, serve
 
 WAITING = "waiting for the broker"
 EVENTS = "edgeturn/kitchen/event"
 
 
-def test_d4_down_at_boot(rig):
+def test_a_broker_that_is_down_at_boot_is_waited_for(rig):
     rig.broker.stop()
     service = rig.run()
     service.await_log(WAITING)
@@ -34,7 +37,7 @@ def test_d4_down_at_boot(rig):
     assert len(service.lines_with(WAITING)) == 1
 
 
-def test_d4_a_commit_survives_a_restart_but_no_respond_comes_late(rig, assistant):
+def test_a_commit_survives_a_restart_but_no_respond_comes_late(rig, assistant):
     service = serve(rig, assistant, "--json")
     rig.broker.stop()
     rig.microphone.play(command())
@@ -51,10 +54,13 @@ def test_d4_a_commit_survives_a_restart_but_no_respond_comes_late(rig, assistant
     assistant.await_state(muted=True)
 
 
-def test_d4_a_turn_goes_on_through_a_restart(rig, assistant):
+def test_a_turn_goes_on_through_a_restart(rig, assistant):
     service = serve(rig, assistant)
+    assistant.send("listen", until_end=True)  # so that the turn outlasts a slow restart
+    assistant.await_state(phase="listening")
     rig.microphone.play(monologue())
     speech = assistant.await_event("speech")
+    rig.microphone.await_played(service.pid, 1.0)  # less may be taken for a noise
     rig.broker.stop()
     assistant.messages.clear()
     rig.broker.start()
@@ -80,7 +86,7 @@ def connect(link):
     wait_until(lambda: not link.problem)
 
 
-def test_d4_an_outage_keeps_only_the_latest_commits_and_in_order(assistant, link):
+def test_an_outage_keeps_only_the_latest_commits_and_in_order(assistant, link):
     events = outbox.Outbox(link, EVENTS, "run")
     for turn in range(1000):
         events.send(commit(turn))
@@ -93,7 +99,7 @@ def test_d4_an_outage_keeps_only_the_latest_commits_and_in_order(assistant, link
     assert turns == list(range(events.dropped, 1001))
 
 
-def test_d4_a_commit_past_its_deadline_is_not_sent(assistant, link, monkeypatch):
+def test_a_commit_past_its_deadline_is_not_sent(assistant, link, monkeypatch):
     monkeypatch.setattr(outbox, "FINAL_DEADLINE_S", 1)
     events = outbox.Outbox(link, EVENTS, "run")
     events.send(commit(1))
@@ -104,7 +110,7 @@ def test_d4_a_commit_past_its_deadline_is_not_sent(assistant, link, monkeypatch)
     assert events.dropped == 1
 
 
-def test_d4_a_frozen_broker_bounds_the_queue_and_gets_the_commit_again(rig, assistant, link):
+def test_a_frozen_broker_bounds_the_queue_and_gets_the_commit_again(rig, assistant, link):
     events = outbox.Outbox(link, EVENTS, "run")
     connect(link)
     rig.broker.freeze()
@@ -129,6 +135,24 @@ def test_two_devices_with_one_name_are_both_told(rig, assistant):
     assert not first.lines_with(WAITING)
 
 
+def test_clones_with_one_client_id_are_both_told_and_both_obey(rig, assistant):
+    first = serve(rig, assistant)
+    (folder := rig.folder / "clone").mkdir()
+    second = rig.run(environment=FakeMicrophone(folder).environment)
+    for service in first, second:
+        service.await_log("another device uses edgeturn/kitchen")
+
+    def muted_runs():
+        assistant.send("mute")  # again and again, as they may still be reconnecting
+        states = map(json.loads, assistant.payloads("state"))
+        return {state["run"] for state in states if state["muted"]}
+
+    wait_until(lambda: len(muted_runs()) == 2)
+    broken = [service.lines_with(WAITING) for service in (first, second)]
+    time.sleep(LAST_RETRY_S + 0.5)
+    assert [service.lines_with(WAITING) for service in (first, second)] == broken
+
+
 def test_the_late_will_of_an_earlier_run_is_put_right(rig, assistant):
     serve(rig, assistant).stop(signal.SIGKILL)
     assistant.await_availability("offline")
@@ -139,12 +163,6 @@ def test_the_late_will_of_an_earlier_run_is_put_right(rig, assistant):
     assert not service.lines_with("another device")
 
 
-def restart(rig, settings):
-    rig.broker.stop()
-    rig.broker.settings = settings
-    rig.broker.start()
-
-
 def new_client():
     return Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
 
@@ -153,7 +171,7 @@ def new_client():
 def test_a_password_comes_from_a_file_or_a_credential(rig, source):
     passwords, secret = rig.folder / "passwords", "sé same"
     subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "pi", secret], check=True)
-    restart(rig, f"password_file {passwords}")
+    rig.broker.restart(f"password_file {passwords}")
     client = new_client()
     client.username_pw_set("pi", secret)
     assistant = rig.subscribe(client=client)
@@ -185,7 +203,7 @@ def test_tls_checks_the_broker_and_shows_a_client_certificate(rig):
     pem, key = certificate(rig.folder, "broker")
     own_pem, own_key = certificate(rig.folder, "device")
     tls = f"certfile {pem}\nkeyfile {key}\ncafile {own_pem}\nrequire_certificate true"
-    restart(rig, f"allow_anonymous true\n{tls}")
+    rig.broker.restart(f"allow_anonymous true\n{tls}")
     client = new_client()
     client.tls_set(str(pem), str(own_pem), str(own_key))
     assistant = rig.subscribe(client=client)
@@ -202,6 +220,38 @@ def test_tls_checks_the_broker_and_shows_a_client_certificate(rig):
     serve(rig, assistant, config=f"[mqtt]\ntls = true\n{files}")
     rig.microphone.play(command())
     assistant.await_event("commit")
+
+
+def authority_with_a_server(folder, name):
+    """As mosquitto's manual has it: no key usage, and the server's name only as its common name."""
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for line in (
+        f"req -new -x509 -extensions v3_ca {key} -keyout {name}.key -out {name}.crt -subj /CN=ca",
+        f"req -new {key} -keyout {name}-server.key -out server.csr -subj /CN=localhost",
+        f"x509 -req -in server.csr -CA {name}.crt -CAkey {name}.key -out {name}-server.crt",
+    ):
+        subprocess.run(["openssl", *line.split()], cwd=folder, check=True, capture_output=True)
+    return folder / f"{name}.crt"
+
+
+def test_an_authority_made_by_mosquittos_manual_works_with_python_3_13s_defaults(rig, monkeypatch):
+    def strict_context(real=ssl.create_default_context, **arguments):
+        context = real(**arguments)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    def connect(host, ca_file):
+        settings = MqttSettings(f"{host}:{rig.broker.port}", tls=True, ca_file=ca_file)
+        Broker(settings).connect().disconnect()
+
+    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+    ours, other = (authority_with_a_server(rig.folder, name) for name in ("ours", "other"))
+    server = rig.folder / "ours-server"
+    rig.broker.restart(f"allow_anonymous true\ncertfile {server}.crt\nkeyfile {server}.key")
+    connect("localhost", ours)
+    for host, ca_file, cause in ("localhost", other, "verify failed"), (HOST, ours, "mismatch"):
+        with pytest.raises(EdgeturnError, match=cause):
+            connect(host, ca_file)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
-"""The control topic: every command, D7 and D8."""
+"""The control topic: every command, and what is refused."""
 
 import json
 import signal
 
-from edgeturn.service.loop import CONTROL_BURST
+from edgeturn.service.commands import CONTROL_BURST
 from edgeturn.users.store import ProfileStore
 from examples.rig import wait_until
 from tests.service.spoken import command, monologue, serve
@@ -12,7 +12,7 @@ REFUSED = "refused a message on edgeturn/kitchen/control"
 
 
 def test_on_request_a_turn_is_opened_ended_and_aborted(rig, assistant):
-    serve(rig, assistant, config='[turns]\nmode = "on_request"')
+    service = serve(rig, assistant, config='[turns]\nmode = "on_request"')
     assistant.await_state(mode="on_request")
     assistant.send("listen", timeout=0.3)
     assert assistant.await_event("cancel")["reason"] == "timeout"
@@ -25,6 +25,7 @@ def test_on_request_a_turn_is_opened_ended_and_aborted(rig, assistant):
 
     assistant.send("listen", until_end=True, preroll=1)
     assistant.await_event("speech", 2)
+    rig.microphone.await_played(service.pid, 1.0)  # less may be taken for a noise
     assistant.send("end")
     assistant.await_event("commit")
     assert [event["reason"] for event in assistant.events("respond")] == ["end"]
@@ -62,7 +63,7 @@ def test_user_and_patience_survive_a_restart_until_the_setting_changes(rig, assi
     assert restart() == ("ada", 1.0)
 
 
-def test_d7_mute_closes_the_device_even_across_a_power_cut(rig, assistant):
+def test_mute_closes_the_device_even_across_a_power_cut(rig, assistant):
     service = serve(rig, assistant)
     rig.microphone.play(monologue())
     assistant.await_event("speech")
@@ -87,7 +88,7 @@ def test_d7_mute_closes_the_device_even_across_a_power_cut(rig, assistant):
     assistant.await_event("commit")
 
 
-def test_d8_bad_messages_are_refused_and_change_nothing(rig, assistant):
+def test_bad_messages_are_refused_and_change_nothing(rig, assistant):
     assistant.publish("control", '{"command": "mute"}', retain=True)
     service = serve(rig, assistant)
     service.await_log("it is retained")
@@ -99,6 +100,8 @@ def test_d8_bad_messages_are_refused_and_change_nothing(rig, assistant):
         b'{"command": "explode"}': "command must be one of",
         b'{"command": "user", "id": "../x"}': "user.id must be",
         b'{"command": "patience", "value": NaN}': "patience.value must be",
+        b'{"command": "listen", "expect": ["(yes | no"]}': "(yes | no",
+        b'{"command": "speaking", "expect": ["{colour}"]}': "colour",
         json.dumps({"command": "speaking", "text": "x" * 2_000_000}).encode(): "larger than",
     }
     for count, (payload, cause) in enumerate(bad.items(), 2):
@@ -114,11 +117,12 @@ def test_d8_bad_messages_are_refused_and_change_nothing(rig, assistant):
     assert assistant.await_event("commit")["user"] == "default"
 
 
-def test_d8_a_flood_fills_neither_the_log_nor_the_turn(rig, assistant):
+def test_a_flood_fills_neither_the_log_nor_the_turn(rig, assistant):
     service = serve(rig, assistant)
     rig.microphone.play(command())
     for number in range(6 * CONTROL_BURST):
         assistant.send("forget", id=f"nobody {number}")
+        assistant.send("spoken")
     assistant.await_event("commit")
     service.await_log("commands a second")
     assert len(service.lines_with(REFUSED)) <= 21

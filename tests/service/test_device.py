@@ -1,4 +1,4 @@
-"""D5, D6, D9 and privacy: the disk, the clock, and what the service leaves behind."""
+"""The disk, the clock, and what the service leaves behind."""
 
 import re
 
@@ -21,7 +21,7 @@ def strace(trace, *options):
 
 
 @pytest.mark.parametrize(("calls", "error"), [("fsync", "ENOSPC"), ("/^mkdir", "EROFS")])
-def test_d5_a_full_or_read_only_disk_does_not_stop_it(rig, assistant, calls, error):
+def test_a_full_or_read_only_disk_does_not_stop_it(rig, assistant, calls, error):
     failing = strace(rig.folder / "trace", f"--trace={calls}", f"--inject={calls}:error={error}")
     service = serve(rig, assistant, wrapper=failing)
     for turn in 1, 2:
@@ -34,7 +34,7 @@ def test_d5_a_full_or_read_only_disk_does_not_stop_it(rig, assistant, calls, err
     assert service.stop() == 0
 
 
-def test_d5_damaged_files_do_not_stop_it(rig, assistant):
+def test_damaged_files_do_not_stop_it(rig, assistant):
     service = serve(rig, assistant)
     assistant.send("patience", value=1.1)
     rig.microphone.play(command())
@@ -60,7 +60,7 @@ microphone.STALL_S = math.inf
 """
 
 
-def test_d6_an_idle_hour_writes_nothing(rig, assistant):
+def test_an_idle_hour_writes_nothing(rig, assistant):
     def traces():
         return service.log, {path: path.stat().st_mtime_ns for path in rig.state_dir.rglob("*")}
 
@@ -89,7 +89,7 @@ time.time = lambda: real() + next(jumps)
 """
 
 
-def test_d9_a_jumping_wall_clock_changes_nothing(rig, assistant):
+def test_a_jumping_wall_clock_changes_nothing(rig, assistant):
     expected = replayed(conversation(), rig.folder)
     serve_from_the_first_sample(rig, assistant, conversation(), prelude=JUMPING_CLOCK)
     wait_until(lambda: len(assistant.events()) >= len(expected), assistant.events)

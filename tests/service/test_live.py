@@ -11,6 +11,7 @@ import pytest
 
 from edgeturn.users.store import ProfileStore
 from examples.rig import Rig, ServiceProcess, wait_until
+from examples.rig.speech import recording
 from tests.service.spoken import (
     command,
     conversation,
@@ -60,6 +61,40 @@ def test_sigterm_closes_the_open_turn_and_saves_the_profile(rig, assistant):
 
     assert "shutdown" in [event.get("reason") for event in assistant.events()[-2:]]
     assert ProfileStore(rig.state_dir)["default"].turns == len(assistant.events("commit"))
+
+
+THROWING = """
+from edgeturn.recognizers.none import NoRecognizer
+def feed(self, samples):
+    raise ValueError("the user's words")
+NoRecognizer.feed = feed
+"""
+
+
+def test_a_recognizer_that_throws_is_counted_and_turns_go_on(rig, assistant):
+    expected = replayed(conversation(), rig.folder)
+    service = serve_from_the_first_sample(rig, assistant, conversation(), prelude=THROWING)
+    wait_until(lambda: len(assistant.events()) >= len(expected), assistant.events)
+    assert unstamped(assistant.events()) == expected
+    wait_until(lambda: assistant.latest("health")["recognizer_failures"] >= 2)
+    assert service.lines_with("the recognizer failed")
+    assert "the user's words" not in service.log
+    assert service.stop() == 0
+
+
+def test_a_transcriber_that_never_answers_is_counted_and_the_local_text_is_used(rig, assistant):
+    silent = rig.enter_context(socket.create_server(("127.0.0.1", 0)))
+    options = (
+        "--recognizer",
+        "moonshine",
+        "--transcriber",
+        f"tcp://127.0.0.1:{silent.getsockname()[1]}",
+    )
+    serve(rig, assistant, *options, config="transcriber.timeout_s = 0.5")
+    rig.microphone.play(recording(0.5, "Open the front door.", 5.0))
+    assert "front door" in assistant.await_event("commit")["text"]
+    wait_until(lambda: assistant.latest("health")["transcriber_failures"])
+    assert assistant.latest("health")["recognizer_failures"] == 0
 
 
 def test_the_will_tells_of_a_killed_service(rig, assistant):

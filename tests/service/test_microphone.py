@@ -1,4 +1,4 @@
-"""D1, D2 and D3: microphones that are odd or fail, and an engine that falls behind."""
+"""Microphones that are odd or fail, and an engine that falls behind."""
 
 import signal
 import time
@@ -28,7 +28,7 @@ from tests.service.spoken import (
 WAITING = "waiting for the microphone"
 
 
-def test_d1_missing_at_boot(rig, assistant):
+def test_a_microphone_that_is_missing_at_boot_is_waited_for(rig, assistant):
     rig.microphone.unplug()
     service = rig.run()
     assistant.await_availability("offline")
@@ -45,7 +45,7 @@ def test_d1_missing_at_boot(rig, assistant):
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("unplug", "No such device"), ("stall", "stalled")])
-def test_d1_failing_in_mid_turn(rig, assistant, fault, cause):
+def test_a_microphone_that_fails_in_mid_turn_closes_it(rig, assistant, fault, cause):
     service = serve(rig, assistant)
     rig.microphone.play(monologue())
     assistant.await_event("speech")
@@ -62,7 +62,7 @@ def test_d1_failing_in_mid_turn(rig, assistant, fault, cause):
     assert cause in line
 
 
-def test_d1_all_zeros_end_a_turn_normally_and_later_count_as_a_fault(rig, assistant):
+def test_all_zeros_end_a_turn_normally_and_later_count_as_a_fault(rig, assistant):
     service = serve(rig, assistant)
     rig.microphone.play(recording(0.5, "open the garage door."))
     assert assistant.await_event("respond")["reason"] in ("complete", "timeout")
@@ -82,7 +82,7 @@ def test_d1_all_zeros_end_a_turn_normally_and_later_count_as_a_fault(rig, assist
         ({"rate": 48000, "format": "S32_LE", "channels": 4, "live_channel": 2}, "channel = 2"),
     ],
 )
-def test_d2_other_microphones_give_the_same_turns(rig, assistant, kind, config):
+def test_other_microphones_give_the_same_turns(rig, assistant, kind, config):
     rig.microphone = FakeMicrophone(rig.folder, speed=3, **kind)
     expected = [e for e in replayed(conversation(), rig.folder) if e["event_type"] == "commit"]
     serve_from_the_first_sample(rig, assistant, conversation(), config=f"[microphone]\n{config}")
@@ -103,7 +103,7 @@ def fake_device(folder, monkeypatch, **kind):
     ("device", "format", "channel"),
     [*(("default", format, 1) for format in FORMATS), ("plugged", "S32_LE", 0)],
 )
-def test_d2_every_sample_format_is_read_exactly(tmp_path, monkeypatch, device, format, channel):
+def test_every_sample_format_is_read_exactly(tmp_path, monkeypatch, device, format, channel):
     sound = np.random.default_rng(0).integers(-32768, 32768, 3200, np.int16)
     fake_device(tmp_path, monkeypatch, format=format, channels=3, live_channel=channel).play(sound)
     heard = b""
@@ -113,7 +113,7 @@ def test_d2_every_sample_format_is_read_exactly(tmp_path, monkeypatch, device, f
     assert heard[: sound.nbytes] == sound.tobytes()
 
 
-def test_d2_a_channel_that_is_not_there_is_named(tmp_path, monkeypatch):
+def test_a_channel_that_is_not_there_is_named(tmp_path, monkeypatch):
     fake_device(tmp_path, monkeypatch, channels=2)
     with pytest.raises(EdgeturnError, match="no channel 2, only 0 to 1"):
         Microphone("default", 2)
@@ -130,7 +130,7 @@ def stalling_recognizer(seconds):
     )
 
 
-def test_d3_a_stalled_recognizer_loses_nothing(rig, assistant):
+def test_a_stalled_recognizer_loses_nothing(rig, assistant):
     expected = replayed(conversation(), rig.folder)
     service = serve_from_the_first_sample(
         rig, assistant, conversation(), prelude=stalling_recognizer(2)
@@ -144,7 +144,7 @@ def test_d3_a_stalled_recognizer_loses_nothing(rig, assistant):
     assert assistant.latest("health")["lost_audio_s"] == 0
 
 
-def test_d3_a_control_applies_where_it_arrived_in_the_audio(rig, assistant):
+def test_a_control_applies_where_it_arrived_in_the_audio(rig, assistant):
     service = serve_from_the_first_sample(
         rig, assistant, monologue(), prelude=stalling_recognizer(5)
     )
@@ -157,14 +157,14 @@ def test_d3_a_control_applies_where_it_arrived_in_the_audio(rig, assistant):
     assert 4.5 < ended[0]["t"] < 14
 
 
-def test_d3_a_stall_beyond_the_ring_is_counted(rig, assistant):
+def test_a_stall_beyond_the_ring_is_counted(rig, assistant):
     rig.microphone = FakeMicrophone(rig.folder, speed=20)
     serve_from_the_first_sample(rig, assistant, command(), prelude=stalling_recognizer(3))
     wait_until(lambda: assistant.latest("health")["lost_audio_s"] > 10)
     assistant.await_event("commit")
 
 
-def test_d3_an_overrun_is_counted(rig, assistant):
+def test_an_overrun_is_counted(rig, assistant):
     service = serve(rig, assistant)
     service.send_signal(signal.SIGSTOP)
     time.sleep(2.5)

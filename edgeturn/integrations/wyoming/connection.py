@@ -17,8 +17,8 @@ from edgeturn.config import Config
 from edgeturn.controls import PATIENCE_RANGE, parse_user
 from edgeturn.errors import EdgeturnError
 from edgeturn.integrations.wyoming.run import Backlog, PcmFormat, transcribe
+from edgeturn.limits import throttled_logger
 from edgeturn.schema import build
-from edgeturn.service.limits import throttled_logger
 from edgeturn.turns.engine import Engine
 
 MAX_HEADER_BYTES = 64 << 10
