@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from itertools import chain, groupby
 from operator import attrgetter
@@ -66,16 +66,25 @@ def read_audio(path: Path | str) -> Samples:
     return np.concatenate(list(read_blocks(path)))
 
 
-@contextmanager
-def _opened(path: Path | str) -> Iterator[BinaryIO]:
+def _opened(path: Path | str) -> BinaryIO:
+    if str(path) == STANDARD_INPUT:
+        return BytesIO(_standard_input())
+    if Path(path).is_fifo():
+        with Path(path).open("rb") as pipe:
+            return BytesIO(_drained(pipe))
+    return Path(path).open("rb")
+
+
+@cache  # so that it can be read twice, like a file
+def _standard_input() -> bytes:
+    return _drained(sys.stdin.buffer)
+
+
+def _drained(pipe: BinaryIO) -> bytes:
     """A pipe is read to its end first, since some formats keep their index there."""
-    with sys.stdin.buffer if str(path) == STANDARD_INPUT else Path(path).open("rb") as file:
-        if file.seekable():
-            yield file
-        elif len(content := file.read((MAX_PIPED_MB << 20) + 1)) > MAX_PIPED_MB << 20:
-            raise EdgeturnError(f"more than {MAX_PIPED_MB} MB in a pipe; save it as a file")
-        else:
-            yield BytesIO(content)
+    if len(content := pipe.read((MAX_PIPED_MB << 20) + 1)) > MAX_PIPED_MB << 20:
+        raise EdgeturnError(f"more than {MAX_PIPED_MB} MB in a pipe; name a file instead")
+    return content
 
 
 def _options(file: BinaryIO, path: Path | str) -> dict[str, str]:

@@ -8,7 +8,6 @@ import io
 import json
 import re
 import secrets
-import ssl
 import wave
 from urllib.parse import SplitResult, quote
 
@@ -16,6 +15,7 @@ import h11
 
 from edgeturn.audio import RATE
 from edgeturn.errors import EdgeturnError
+from edgeturn.tls import client_context
 from edgeturn.transcribers.endpoint import MAX_ANSWER_BYTES, connect
 
 DEFAULT_MODEL = "whisper-1"
@@ -30,7 +30,7 @@ _REMEDIES = {
 class OpenAiEndpoint:
     def __init__(self, uri: SplitResult, model: str | None, key: str | None) -> None:
         self.address = f"{uri.scheme}://{uri.netloc}"
-        self._tls = ssl.create_default_context() if uri.scheme == "https" else None
+        self._tls = client_context() if uri.scheme == "https" else None
         self._host, self._port = str(uri.hostname), uri.port or (443 if self._tls else 80)
         self._target, self._model = _target(uri), model or DEFAULT_MODEL
         self._headers = {"Host": uri.netloc.encode("idna").decode(), "User-Agent": "edgeturn"}

@@ -106,6 +106,7 @@ def test_a_bad_file_does_not_hide_the_others(replay):
 
 def test_audio_can_come_on_standard_input(replay, tmp_path):
     command = [sys.executable, "-m", "edgeturn", "replay", "--json", "--recognizer", "none", "-"]
+    command += ["--plot", tmp_path / "door.svg"]  # which reads it a second time
     sound = (tmp_path / "door.wav").read_bytes()
     piped = subprocess.run(command, input=sound, capture_output=True, check=True).stdout
     expected = [{**event, "source": "-"} for event in events_of(replay("--json", "door.wav"))]

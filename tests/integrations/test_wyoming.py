@@ -143,6 +143,7 @@ def test_it_tells_home_assistant_that_it_ends_the_turn_itself(connect):
     (program,) = Info.from_event(client.read()).asr
     assert program.requires_external_vad is False
     assert [(model.installed, model.languages) for model in program.models] == [(True, ["en"])]
+    assert program.models[0].attribution.name == "Moonshine AI"
 
 
 def test_live_satellites_are_each_answered_without_audio_stop(connect, server):

@@ -10,6 +10,7 @@ import pytest
 
 from edgeturn.recognizers.store import find_model
 from examples.rig.speech import recording
+from tests.audio.test_files import encode
 from tests.packaging.tools import (
     CHECKOUT,
     REQUEST,
@@ -83,6 +84,13 @@ def test_replay_gives_the_same_events_as_here(device, tmp_path, version):
     assert_replays_as_here(device.edgeturn(version), tmp_path, "none")
 
 
+@pytest.mark.parametrize("version", PYTHONS)
+def test_debians_decoder_reads_what_phones_and_browsers_record(device, tmp_path, version):
+    files = [encode(tmp_path / name) for name in ("a.m4a", "a.webm", "a.mp3")]
+    output = run(*device.edgeturn(version), "replay", "--recognizer", "none", *files)
+    assert output.count(" commit ") == len(files)
+
+
 def test_moonshine_installs_offline_and_hears_the_same_as_here(device, tmp_path):
     edgeturn = device.edgeturn("3.13")
     run(*edgeturn, "models", "fetch", "moonshine", "--from", find_model("moonshine"), env={})
@@ -94,7 +102,8 @@ def test_moonshine_installs_offline_and_hears_the_same_as_here(device, tmp_path)
 def test_the_optional_libraries_load(device, version):
     script = (
         "import sys; sys.path.insert(0, sys.argv[1]);"
-        "import rich.live, edgeturn.integrations.wyoming.server, cffi;"
+        "import rich.live, edgeturn.integrations.wyoming.server, edgeturn.transcribers.openai;"
+        "import cffi, hassil, home_assistant_intents;"
         "ffi = cffi.FFI(); ffi.cdef('void vosk_set_log_level(int);');"
         "ffi.dlopen(sys.argv[1] + '/vosk/libvosk.so').vosk_set_log_level(0)"
     )

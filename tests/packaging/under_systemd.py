@@ -20,17 +20,20 @@ from paho.mqtt.enums import CallbackAPIVersion
 from wyoming.client import AsyncTcpClient
 from wyoming.info import Describe, Info
 
+from benchmarks.wyoming import upload
 from edgeturn.audio import _native
 from edgeturn.recognizers.store import find_model
 from examples.rig import FakeMicrophone, Mosquitto, Subscriber, wait_until
 from examples.rig.speech import recording
 from tests.packaging.tools import REQUEST, built, pinned, rebuild_microphone, run
+from tests.transcribers.servers import TEXT, OpenAiServer
 
 UNITS = Path("/run/units")
 FOLDER = Path("/run/rig")  # the service cannot see /tmp
 LOG = FOLDER / "log"
 CONFIG = Path("/etc/edgeturn/edgeturn.toml")
 PASSWORD = Path("/etc/edgeturn/mqtt-password")
+KEY = Path("/etc/edgeturn/transcriber-key")
 LIBRARIES = Path("/usr/lib/edgeturn", Path("/usr/bin/python3").resolve().name)
 TEST_SETTINGS = f"""
 [Service]
@@ -178,6 +181,17 @@ def test_the_wyoming_server_answers():
 
     run("systemctl", "start", "edgeturn-wyoming")
     assert asyncio.run(describe()).asr[0].name == "edgeturn"
+
+
+def test_the_transcriber_gets_its_key_from_a_credential():
+    KEY.touch(0o600)
+    KEY.write_text("secret\n")
+    with OpenAiServer() as server:
+        settings = f'[transcriber]\nuri = "{server.uri}"\n'
+        CONFIG.write_text(CONFIG.read_text().replace("[transcriber]\n", "") + settings)
+        run("systemctl", "start", "edgeturn-wyoming")
+        assert upload("tcp://127.0.0.1:10300", recording(0.5, REQUEST), "hall") == TEXT
+    assert server.requests[-1].headers["Authorization"] == "Bearer secret"
 
 
 def test_configuring_the_package_restarts_it():

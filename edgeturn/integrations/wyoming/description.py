@@ -7,13 +7,9 @@ from importlib.metadata import version
 from wyoming.info import AsrModel, AsrProgram, Attribution, Info
 
 from edgeturn.errors import EdgeturnError
-from edgeturn.recognizers.base import Recognizer
+from edgeturn.recognizers import Recognizer, describe
 from edgeturn.transcribers.transcriber import Transcriber
 
-CREDITS = {
-    "moonshine": Attribution("Moonshine AI", "https://github.com/moonshine-ai/moonshine"),
-    "vosk": Attribution("Alpha Cephei", "https://alphacephei.com/vosk/"),
-}
 _OWN = Attribution("edgeturn", "")
 
 
@@ -31,13 +27,13 @@ class Description:
             raise EdgeturnError("set recognizer.language, since clients choose a server by it")
         self._languages = [language or "en"]
         self._to_ask = None if language else transcriber
+        self._name, self._credit, self._note = recognizer.name, _OWN, None
         if transcriber:
             self._name, self._credit = "transcriber", Attribution("the owner's own server", "")
-            self._note = (
-                f"{recognizer.name} stands in if it fails" if recognizer.gives_text else None
-            )
-        else:
-            self._name, self._credit, self._note = recognizer.name, CREDITS[recognizer.name], None
+            if recognizer.gives_text:
+                self._note = f"{recognizer.name} stands in if it fails"
+        elif (known := describe(recognizer.name)) and known.credit:
+            self._credit = Attribution(known.credit.name, known.credit.url)
 
     async def info(self) -> Info:
         if self._to_ask:
