@@ -1,4 +1,4 @@
-"""`edgeturn evaluate`: cut-offs and waits on a user's own recordings."""
+"""`edgeturn evaluate`: cut-offs, waits and texts on a user's own recordings."""
 
 import argparse
 from pathlib import Path
@@ -11,6 +11,7 @@ from edgeturn.evaluation.recordings import load_recordings
 from edgeturn.evaluation.report import chart_limits, report, suggest
 from edgeturn.evaluation.scores import silence_timer
 from edgeturn.evaluation.sweep import PATIENCES, sweep
+from edgeturn.evaluation.texts import score_texts
 from edgeturn.turns.models import Models
 
 
@@ -30,6 +31,11 @@ def main(args: argparse.Namespace) -> None:
     with tqdm(recordings, unit="turn", leave=False, disable=None) as progress:
         curve = sweep(progress, config, models, sorted({*PATIENCES, current}))
     print(report(curve, timer, current))
+    if models.recognizer.gives_text or models.transcriber:
+        with tqdm(recordings, unit="text", leave=False, disable=None) as progress:
+            texts = score_texts(progress, config, models)
+        if texts:
+            print(f"\n{texts}")
     if args.plot:
         from edgeturn.evaluation.curve_picture import draw_curves
 

@@ -38,46 +38,49 @@ class Model:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.handle = self.owned(
-            _library().vosk_model_new(os.fsencode(folder.resolve())), _library().vosk_model_free
+            library().vosk_model_new(os.fsencode(folder.resolve())), library().vosk_model_free
         )
 
     def knows(self, word: str) -> bool:
-        return _library().vosk_model_find_word(self.handle, word.encode()) >= 0
+        return library().vosk_model_find_word(self.handle, word.encode()) >= 0
 
     def owned(self, handle: Any, free: Any) -> Any:
         if not handle:
-            raise self.damaged()
+            raise damaged(self.folder)
         return _ffi.gc(handle, free)
-
-    def damaged(self) -> EdgeturnError:
-        return EdgeturnError(
-            f"the Vosk model in {self.folder} is damaged; remove the folder and fetch it again"
-        )
 
 
 class Decoder:
     """Decodes one utterance after another, on one thread at a time."""
 
     def __init__(self, model: Model) -> None:
+        self.decoded_s = 0.0
         self._model = model
         self._handle = model.owned(
-            _library().vosk_recognizer_new(model.handle, RATE), _library().vosk_recognizer_free
+            library().vosk_recognizer_new(model.handle, RATE), library().vosk_recognizer_free
         )
-        _library().vosk_recognizer_set_words(self._handle, True)
+        library().vosk_recognizer_set_words(self._handle, True)
 
     def accept(self, audio: NDArray[np.float32]) -> None:
         """Vosk answers 1 where it would end the utterance, but goes on unless we do."""
+        self.decoded_s += len(audio) / RATE
         samples = _ffi.from_buffer("float[]", audio)
-        if _library().vosk_recognizer_accept_waveform_f(self._handle, samples, len(audio)) < 0:
-            raise self._model.damaged()
+        if library().vosk_recognizer_accept_waveform_f(self._handle, samples, len(audio)) < 0:
+            raise damaged(self._model.folder)
 
     def words_so_far(self) -> list[str]:
-        return _parsed(_library().vosk_recognizer_partial_result(self._handle))["partial"].split()
+        return _parsed(library().vosk_recognizer_partial_result(self._handle))["partial"].split()
 
     def end_utterance(self) -> list[tuple[str, float]]:
         """Its words, each with a confidence."""
-        result = _parsed(_library().vosk_recognizer_final_result(self._handle))
+        result = _parsed(library().vosk_recognizer_final_result(self._handle))
         return [(word["word"], word["conf"]) for word in result.get("result", [])]
+
+
+def damaged(folder: Path) -> EdgeturnError:
+    return EdgeturnError(
+        f"the Vosk model in {folder} is damaged; remove the folder and fetch it again"
+    )
 
 
 def _parsed(result: Any) -> dict[str, Any]:
@@ -85,10 +88,10 @@ def _parsed(result: Any) -> dict[str, Any]:
 
 
 @cache
-def _library() -> Any:
+def library() -> Any:
     package = find_spec("vosk")
     if not package or not package.origin:
         raise EdgeturnError("the Python package vosk is missing; run: pip install vosk")
-    library = _ffi.dlopen(str(Path(package.origin).with_name("libvosk.so")))
-    library.vosk_set_log_level(_SILENT)
-    return library
+    opened = _ffi.dlopen(str(Path(package.origin).with_name("libvosk.so")))
+    opened.vosk_set_log_level(_SILENT)
+    return opened

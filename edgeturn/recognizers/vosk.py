@@ -15,6 +15,9 @@ import numpy as np
 from edgeturn.audio import RATE, Samples
 from edgeturn.recognizers.base import Transcript
 from edgeturn.recognizers.libvosk import Decoder, Model
+from edgeturn.recognizers.vosk_trial import require_sound_model
+
+DECODER_LIFE_S = 90  # of audio; its search graph grows with all it hears, until it is freed
 
 _LAG = np.zeros(RATE // 2, np.float32)
 _PEEKS_WITH_SILENCE = 2
@@ -31,6 +34,7 @@ class Vosk:
     gives_text = True
 
     def __init__(self, folder: Path, language: str | None = None) -> None:
+        require_sound_model(folder)
         self._model = Model(folder)
         # A decoder builds its search graph as it goes, so a used one is many times faster.
         self._idle = [Decoder(self._model)]
@@ -43,6 +47,9 @@ class Vosk:
         try:
             decoder = self._idle.pop()
         except IndexError:
+            return Decoder(self._model)
+        if decoder.decoded_s > DECODER_LIFE_S:
+            del decoder
             return Decoder(self._model)
         decoder.end_utterance()  # that of a turn which was dropped unfinished
         return decoder

@@ -117,3 +117,13 @@ def test_nothing_to_evaluate_gives_one_line(edgeturn, path, cause):
     (line,) = result.stderr.splitlines()
     assert cause in line
     assert result.returncode == 1
+
+
+def test_texts_are_scored_where_the_manifest_has_them(edgeturn, folder, tmp_path):
+    (tmp_path / "turns.csv").write_text(
+        f"audio,id,text\n{folder}/0.wav,a,OPEN the garage door\n"
+        f"{folder}/0.wav,b,close the garage door\n{folder}/1.wav,c,\n"
+    )
+    lines = edgeturn("evaluate", "turns.csv", "--recognizer=moonshine").stdout.splitlines()
+    assert lines[-1] == "Texts right: 1 of 2 (50%). Word errors: 1 in 8 (12.5%)."
+    assert "Texts" not in edgeturn("evaluate", "turns.csv", "--recognizer=none").stdout

@@ -1,12 +1,15 @@
 import shutil
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
+from edgeturn.config import RecognizerName, RecognizerSettings
 from edgeturn.errors import EdgeturnError
-from edgeturn.recognizers import load_recognizer, store
+from edgeturn.recognizers import describe, load_recognizer, store
 from edgeturn.recognizers.base import Transcript
+from edgeturn.recognizers.registry import RECOGNIZERS
 from examples.rig.speech import say
 
 
@@ -83,3 +86,43 @@ def test_the_services_models_are_found_after_the_users_own(models, monkeypatch):
     assert store.find_model("moonshine") == models / "moonshine"
     own = shutil.copytree(models / "moonshine", models / "data/edgeturn/models/moonshine")
     assert store.find_model("moonshine") == own
+
+
+def test_every_name_of_the_setting_is_described():
+    described = [describe(name) for name in get_args(RecognizerName) if name != "auto"]
+    assert {each.name for each in described} == set(RECOGNIZERS)
+
+
+@pytest.mark.parametrize("description", RECOGNIZERS.values(), ids=RECOGNIZERS)
+def test_a_recognizer_is_what_its_description_says(description, korean_model):
+    recognizer = description.load(RecognizerSettings(vosk_model=str(korean_model)))
+    assert describe(recognizer.name) is description
+    assert recognizer.gives_text == description.gives_text == bool(description.credit)
+    assert recognizer.language == description.language
+
+
+def test_auto_takes_base_only_without_tiny(models):
+    (models / "moonshine-base").symlink_to(store.find_model("moonshine-base"))
+    assert load_recognizer("auto", models).name == "moonshine"
+    shutil.rmtree(models / "moonshine")
+    assert load_recognizer("auto", models).name == "moonshine-base"
+
+
+@pytest.mark.parametrize(
+    ("language", "named", "iso"),
+    [
+        ("zh", "cn", "zh"),
+        ("zh_CN", "cn", "zh"),
+        ("cn", "cn", "zh"),
+        ("vi", "vn", "vi"),
+        ("KK", "kz", "kk"),
+        ("fil", "tl-ph", "tl"),
+    ],
+)
+def test_an_iso_code_finds_a_model_that_is_named_for_a_country(tmp_path, language, named, iso):
+    for name in "vosk-model-ar-0.22", (wanted := f"vosk-model-small-{named}-0.22"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "final.mdl").touch()
+    settings = RecognizerSettings(models_dir=tmp_path, language=language)
+    assert store.chosen_vosk_model(settings) == wanted
+    assert store.named_language(wanted) == store.iso_language(language) == iso

@@ -198,3 +198,13 @@ def test_moonshine_installs_from_another_machines_folder_and_is_mended(
     shutil.copy(models / "moonshine" / store.VOCABULARY, models / "moonshine" / store.WEIGHTS)
     run("fetch", "moonshine", "--from", moonshine_folder)
     assert load_recognizer("moonshine", models).language == "en"
+
+
+def test_only_moonshine_is_suggested_for_english(run):
+    listing = run()
+    assert "recommended for English" in listing.splitlines()[0]
+    assert "moonshine-base" in listing and "vosk-model" not in listing
+
+
+def test_one_moonshine_is_not_installed_as_the_other(refusal, moonshine_folder):
+    assert "another version" in refusal("moonshine-base", "--from", moonshine_folder)

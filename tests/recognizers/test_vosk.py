@@ -1,14 +1,18 @@
 """Real libvosk, with a Korean model. It mishears espeak-ng, so tests compare it with itself."""
 
 import shutil
+import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from edgeturn.audio import RATE
 from edgeturn.errors import EdgeturnError
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.base import Transcript
 from edgeturn.recognizers.libvosk import Decoder
+from edgeturn.recognizers.vosk import DECODER_LIFE_S
 from examples.rig.speech import mix, recording
 
 HELLO = recording(0.2, "안녕하세요", 0.16, voice="ko")
@@ -89,3 +93,27 @@ def test_a_damaged_model_is_named(korean_model, tmp_path, capfd):
     with pytest.raises(EdgeturnError, match=f"{tmp_path} is damaged"):
         load_recognizer("vosk", vosk_model=str(tmp_path))
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("file", ["graph/disambig_tid.int", "ivector/splice.conf", "graph/Gr.fst"])
+def test_a_truncated_file_is_refused_without_a_crash(korean_model, tmp_path, capfd, file):
+    def link(source, target):
+        Path(target).symlink_to(source)
+
+    folder = shutil.copytree(korean_model, tmp_path / "model", copy_function=link)
+    content = (folder / file).read_bytes()
+    (folder / file).unlink()
+    (folder / file).write_bytes(content[: len(content) // 2])
+    with pytest.raises(EdgeturnError, match=f"{folder} is damaged"):
+        load_recognizer("vosk", vosk_model=str(folder))
+    assert capfd.readouterr().err == ""
+
+
+def test_a_decoder_is_freed_with_its_graph_once_it_has_heard_enough(vosk):
+    decoder = vosk.take_decoder()
+    decoder.accept(np.zeros(DECODER_LIFE_S * RATE + 1, np.float32))
+    vosk.give_back(decoder)
+    worn = weakref.ref(decoder)
+    del decoder
+    assert fed(vosk, HELLO).finish().text.endswith(ENDING)
+    assert worn() is None
