@@ -7,6 +7,8 @@ Every hour has the same turns, so that their cost can be compared.
 
 A day is 1.4e9 samples. The engine therefore starts muted, and is fed until 2**32 samples fall in
 the middle of the day. The capture ring is driven past 2**32 on its own.
+
+Vosk's memory grows with what is new to it, so it hears different turns, with the Korean model.
 """
 
 import random
@@ -21,15 +23,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.markdown import against, table
-from benchmarks.workload import Workload, memory_mb
+from benchmarks.markdown import table
+from benchmarks.workload import Workload, memory_mb, vosk_model
 from edgeturn.audio import RATE, Samples
 from edgeturn.audio.files import read_audio
 from edgeturn.audio.ring import Ring
 from edgeturn.config import Config, RecognizerSettings
 from edgeturn.controls import Control, End, Forget, Listen, Mute, SetUser, Speaking, Spoken, Unmute
 from edgeturn.evaluation.scores import TAIL_S
+from edgeturn.evaluation.texts import as_recognised
 from edgeturn.events import Commit, Event
+from edgeturn.recognizers import load_recognizer
 from edgeturn.turns.engine import Engine
 from edgeturn.users.store import ProfileStore
 from examples.rig.speech import recording
@@ -132,17 +136,43 @@ def tables(workload: Workload) -> Iterator[str]:
     growth_mb = max(hour.rss_mb for hour in hours) - hours[0].rss_mb
     beyond = [hour for hour in hours if hour.end_sample > WRAP]
     rows = [
-        ["Hours, turns and commits", f"{len(hours)}, {_answered(hours)}", ""],
-        ["RSS after the first hour", f"{hours[0].rss_mb:.0f} MB", ""],
-        ["Its greatest growth since", *against(growth_mb, 5, "MB", digits=1)],
-        ["CPU a turn, early and late", f"{1000 * early:.1f} ms, {1000 * late:.1f} ms", ""],
-        ["Late against early", *against(late / early, 1.1, digits=2)],
-        ["Hours, turns and commits past 2**32 samples", f"{len(beyond)}, {_answered(beyond)}", ""],
-        ["Hours with an event out of order", *against(sum(not h.in_order for h in hours), 0)],
-        ["Wrong reads from the ring, to past 2**32", *against(_wrong_reads(), 0)],
+        ["Hours, turns and commits", f"{len(hours)}, {_answered(hours)}"],
+        ["RSS after the first hour", f"{hours[0].rss_mb:.0f} MB"],
+        ["Its greatest growth since", f"{growth_mb:.1f} MB"],
+        ["CPU a turn, early and late", f"{1000 * early:.1f} ms, {1000 * late:.1f} ms"],
+        ["Hours, turns and commits past 2**32 samples", f"{len(beyond)}, {_answered(beyond)}"],
+        ["Hours with an event out of order", str(sum(not hour.in_order for hour in hours))],
+        ["Wrong reads from the ring, to past 2**32", str(_wrong_reads())],
     ]
     title = "A soak, with hours of four minutes" if workload.quick else "A day's soak"
-    yield table(title, ["Measure", "edgeturn", "Target"], rows)
+    yield table(title, ["Measure", "edgeturn"], rows)
+    yield vosk_table(workload)
+
+
+def vosk_table(workload: Workload) -> str:
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        turns = fresh.submit(_talk_to_vosk, workload).result()
+    rows = [
+        [
+            f"{numbers[0] + 1} to {numbers[-1] + 1}",
+            f"{turns[numbers, 0].max():.0f} MB",
+            f"{1000 * turns[numbers, 1].mean():.0f} ms",
+        ]
+        for numbers in np.array_split(range(len(turns)), 3)
+    ]
+    return table("Vosk over different turns", ["Turns", "Highest RSS", "CPU a turn"], rows)
+
+
+def _talk_to_vosk(workload: Workload) -> np.ndarray:
+    """A row for each turn: the RSS after it, and its CPU time."""
+    recognizer, turns = load_recognizer("vosk", vosk_model=str(vosk_model())), []
+    for each in workload.sample(workload.size(225, 3)):
+        samples = as_recognised(each.samples(), each.speech)
+        started, stream = time.process_time(), recognizer.stream()
+        stream.feed(samples)
+        stream.finish()
+        turns.append((memory_mb(field="VmRSS"), time.process_time() - started))
+    return np.array(turns)
 
 
 def _spend_a_day(workload: Workload) -> list[Hour]:

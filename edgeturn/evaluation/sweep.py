@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.room_tone import silence_after
 from edgeturn.config import Config
 from edgeturn.evaluation.memory import remembering
 from edgeturn.evaluation.recordings import Recording
@@ -12,6 +15,8 @@ from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 
 PATIENCES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 6.0, 10.0)
+
+_LONGEST_WAIT_S = 30
 
 Curve = dict[float, Score]  # by rising patience
 
@@ -26,6 +31,7 @@ def sweep(
     scores: dict[float, list[Score]] = {patience: [] for patience in sorted(patiences)}
     for recording in recordings:
         samples, remembered = recording.samples(TAIL_S), remembering(models)
+        samples = np.concatenate([samples, silence_after(samples, _LONGEST_WAIT_S)])
         for patience, found in scores.items():
             engine = Engine(with_patience(config, patience), remembered)
             found.append(score_turn(engine, recording, samples))
@@ -38,11 +44,12 @@ def with_patience(config: Config, patience: float) -> Config:
 
 
 def score_turn(engine: Engine, recording: Recording, samples: Samples) -> Score:
-    """Stops at the answer, since nothing later changes the score."""
+    """Stops at the answer, or when none is coming, since nothing later changes the score."""
     events, step = [], RATE // 5
     for at in range(0, len(samples), step):
         events += engine.feed(samples[at : at + step])
-        if any(answers(event, recording) for event in events):
+        given_up = at / RATE > recording.end_s + TAIL_S and engine.status.phase == "idle"
+        if given_up or any(answers(event, recording) for event in events):
             break
     else:
         events += engine.finish()

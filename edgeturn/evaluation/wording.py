@@ -16,6 +16,7 @@ _ENGLISH_REWRITES = {
     r"(?<=\d):00\b| o'?clock\b": "",
     r"\b(oh|o)\b": "zero",
     r"\ba (?=hundred|thousand|million)": "one ",
+    r"\b(hundred|thousand) and\b": r"\1",
     r"(?<=\d)[ -]?oz\b": " ounce",
 }
 
@@ -83,6 +84,8 @@ def _readings(numeral: str, code: str | None) -> list[str]:
             except Exception:  # the language has no rule for it, which shows in many ways
                 continue
             readings += [spoken.text, *sorted(spoken.text_by_ruleset.values())]
+    if "." in digits and readings:
+        return readings  # digit by digit, the point would be lost
     for groups in re.findall(r"\d", digits), re.findall(r"[1-9]\d(?=(?:\d\d)*$)|\d", digits):
         readings.append(" ".join(engine.format_number(group).text for group in groups))
     return list(dict.fromkeys(readings))

@@ -13,6 +13,8 @@ from edgeturn.audio import RATE
 from edgeturn.errors import EdgeturnError
 from edgeturn.recognizers.libvosk import Decoder, Model, damaged, library
 
+_MOST_CPU_S = 30
+
 
 def require_sound_model(folder: Path) -> None:
     library()  # if that is missing, the model is not to blame
@@ -31,6 +33,7 @@ def require_sound_model(folder: Path) -> None:
 def _decode_noise(folder: Path) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     decoder = Decoder(Model(folder))
+    signal.setitimer(signal.ITIMER_PROF, _MOST_CPU_S)  # some damage makes it loop for ever
     decoder.accept(np.random.default_rng(0).normal(0, 2000, RATE // 2).astype(np.float32))
     decoder.words_so_far()
     decoder.end_utterance()

@@ -1,7 +1,6 @@
 import pytest
 
-from edgeturn.audio.files import read_audio
-from edgeturn.doctor.recognizers import SPOKEN_SAMPLE
+from edgeturn.doctor.sample import spoken_sample
 from examples.rig import FakeMicrophone
 from examples.rig.speech import mix, recording
 from tests.service.spoken import engine
@@ -44,7 +43,7 @@ def test_it_times_the_recognizer_that_auto_takes(doctor):
 
 
 def test_the_sample_that_it_times_is_answered():
-    events = engine().feed(read_audio(SPOKEN_SAMPLE))
+    events = engine().feed(spoken_sample())
     assert "respond" in [event.event_type for event in events]
 
 

@@ -36,7 +36,7 @@ def test_spelling_is_no_error(said, heard):
         ("turn off the light", "Turn off the", (1, 4)),
         ("fifteen minutes", "50 minutes", (1, 2)),
         ("zero zero zero zero", "00000", (1, 4)),
-        ("2.5 degrees", "25 degrees", (2, 4)),
+        ("2.5 degrees", "25 degrees", (1, 4)),
         ("stop", "", (1, 1)),
     ],
 )
