@@ -118,9 +118,13 @@ def encoder(g: Graph, layers: int, width: int) -> Graph:
 
 
 def decoder(g: Graph, layers: int, width: int) -> Graph:
-    """One step: a token to the log probabilities of the next, with the growing keys and values."""
-    token = g.input("token", [1, 1], TensorProto.INT64)
-    position = g.input("position", [1], TensorProto.INT64)
+    """One step: each token to the log probabilities of its next, with the growing keys and values.
+
+    The mask says which tokens each may see, so those of many texts can share a step and a cache.
+    """
+    token = g.input("token", [1, "new"], TensorProto.INT64)
+    position = g.input("position", [1, "new"], TensorProto.INT64)
+    mask = g.input("mask", [1, 1, "new", "all"])
     x = g.op("Cast", g.op("Gather", "embedding", token), to=TensorProto.FLOAT)
     x = g.op("Mul", x, g.op("Unsqueeze", g.op("Gather", "output.scale", token), [2]))
     caches = {}
@@ -132,7 +136,7 @@ def decoder(g: Graph, layers: int, width: int) -> Graph:
         )
         qkv = rotated_qkv(g, norm(g, x, f"{layer}.input_layernorm"), layer, position)
         attended, caches[f"next_k{i}"], caches[f"next_v{i}"] = g.op(
-            "ms.MultiHeadAttention", *qkv, "", "", "", *past, num_heads=HEADS, outputs=3
+            "ms.MultiHeadAttention", *qkv, "", "", mask, *past, num_heads=HEADS, outputs=3
         )
         x = g.op("Add", x, linear(g, attended, f"{layer}.self_attn.dense"))
         query = norm(g, x, f"{layer}.post_attention_layernorm")
@@ -143,7 +147,7 @@ def decoder(g: Graph, layers: int, width: int) -> Graph:
         hidden, gate = g.op("Split", hidden, axis=2, outputs=2)
         hidden = g.op("Mul", hidden, g.op("ms.QuickGelu", gate, alpha=1.0))  # SiLU
         x = g.op("Add", x, linear(g, hidden, f"{layer}.mlp.down_proj"))
-    x = g.op("Reshape", norm(g, x, "decoder.norm"), [1, width])
+    x = g.op("Reshape", norm(g, x, "decoder.norm"), [-1, width])
     g.output("log_probabilities", g.op("LogSoftmax", linear(g, x, "output")))
     g.output("state", x)
     for name, value in caches.items():

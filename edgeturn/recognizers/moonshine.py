@@ -16,7 +16,7 @@ import numpy as np
 from edgeturn.audio import RATE, Samples
 from edgeturn.recognizers.base import Transcript
 from edgeturn.recognizers.confidence import Calibration
-from edgeturn.recognizers.moonshine_network import Network, Reading
+from edgeturn.recognizers.moonshine_network import Network, Reading, Trunk, looping
 from edgeturn.recognizers.store import MOONSHINE
 
 _MAX_WINDOW = 6 * RATE
@@ -32,11 +32,11 @@ class Moonshine:
 
     def __init__(self, folder: Path, model: str = MOONSHINE) -> None:
         self.name = model
-        self._network = Network(folder, model)
+        self.network = Network(folder, model)
         self._calibration = Calibration(model)
 
     def stream(self) -> "MoonshineStream":
-        return MoonshineStream(self._network, self._calibration)
+        return MoonshineStream(self.network, self._calibration)
 
 
 class MoonshineStream:
@@ -49,6 +49,10 @@ class MoonshineStream:
         self._latest = Transcript()
         self._latest_span = (0, 0)
 
+    @property
+    def peeks_whole(self) -> bool:
+        return self._window_start(len(self._audio) // 2) == 0
+
     def feed(self, samples: Samples) -> None:
         self._audio += samples.tobytes()
 
@@ -59,6 +63,20 @@ class MoonshineStream:
     def finish(self) -> Transcript:
         whole = (0, len(self._audio) // 2)
         return self._latest if self._latest_span == whole else self._read_from(0)
+
+    def read_whole(self) -> Trunk | None:
+        """Does now what `finish` would, and keeps the decoder's work for a search.
+
+        None if there is nothing to search: no text, too much for one piece, or words that were
+        counted in the audio.
+        """
+        audio = np.frombuffer(self._audio, np.int16)
+        if not 0 < len(audio) <= _MAX_PIECE:
+            return None
+        trunk = Trunk(self._network.encode(audio))
+        reading = self._readings[0, len(audio)] = self._network.read(audio, trunk)
+        kept = trunk.tokens[: len(trunk.tokens) - looping(trunk.tokens)]
+        return trunk if reading.text and reading.text == self._network.text(kept).strip() else None
 
     def _window_start(self, end: int) -> int:
         """The start of a short turn, else where an earlier peek ended."""

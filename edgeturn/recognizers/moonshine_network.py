@@ -1,8 +1,9 @@
 """Runs Moonshine on one piece of audio: the encoder, then greedy decoding."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ Floats = NDArray[np.float32]
 START, END = 1, 2
 _TOKEN_COUNT = 32_000
 _ENDINGS = [END, 29889, 29973, 29991, 29892]  # the end . ? ! ,
+_UNSEEN = -1e4  # in an attention mask
 
 _STRIDE = 64  # the encoder reads whole strides
 _FRAME = 6 * _STRIDE
@@ -47,11 +49,21 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Step:
-    """The decoder, having read some tokens. Any number of further steps can branch from it."""
+    """The decoder, having read some tokens."""
 
     log_probabilities: Floats  # of the next token
     state: Floats
     past: list[Floats]
+
+
+@dataclass
+class Trunk:
+    """What decoding the free text left behind, for other texts to branch from."""
+
+    encoding: Encoding
+    tokens: list[int] = field(default_factory=list)
+    rows: list[Floats] = field(default_factory=list)  # log probabilities before each, and after
+    past: list[Floats] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -89,17 +101,26 @@ class Network:
         heard = states[: max(1, len(states) - padding // _FRAME)]
         return Encoding(heard, dict(zip(self._audio_names, rest, strict=True)))
 
-    def step(self, encoding: Encoding, token: int = START, before: Step | None = None) -> Step:
-        audio = encoding.keys_and_values
-        past = before.past if before else [each[:, :, :0] for each in audio.values()]
-        feeds = audio | dict(zip(self._past_names, past, strict=True))
-        feeds.update(token=np.array([[token]]), position=np.array([past[0].shape[2]]))
-        (log_probabilities,), (state,), *past = self._decoder.run(None, feeds)
-        return Step(log_probabilities, state, past)
+    def steps(
+        self, encoding: Encoding, past: list[Floats], tokens: list[int], paths: list[list[int]]
+    ) -> list[Any]:
+        """For each token the log probabilities of the next, then their states, then the new past.
 
-    def read(self, samples: Samples, encoding: Encoding | None = None) -> Reading:
-        """The free text. Give the samples' `encoding` if it is at hand."""
-        reading = self._decode(samples, encoding or self.encode(samples))
+        The tokens may be of different texts. A path is where, in the new past, a token's text is.
+        """
+        audio = encoding.keys_and_values
+        past = past or [each[:, :, :0] for each in audio.values()]
+        mask = np.full((1, 1, len(tokens), past[0].shape[2] + len(tokens)), _UNSEEN, np.float32)
+        for row, path in zip(mask[0, 0], paths, strict=True):
+            row[path] = 0
+        positions = np.array([[len(path) - 1 for path in paths]])
+        feeds = audio | dict(zip(self._past_names, past, strict=True))
+        feeds.update(token=np.array([tokens]), position=positions, mask=mask)
+        return self._decoder.run(None, feeds)
+
+    def read(self, samples: Samples, trunk: Trunk | None = None) -> Reading:
+        """The free text. A new `trunk`, made with the samples' encoding, is filled on the way."""
+        reading = self._decode(samples, trunk.encoding if trunk else self.encode(samples), trunk)
         if reading.silence_log_probability > _LIKELY_SILENCE and (found := one_repeat(samples)):
             repeat, count = found  # it balks at a repeated word, but reads one of them well
             once = self._decode(repeat, self.encode(repeat))
@@ -111,8 +132,8 @@ class Network:
                 )
         return reading
 
-    def _decode(self, samples: Samples, encoding: Encoding) -> Reading:
-        first = last_word = step = self.step(encoding)
+    def _decode(self, samples: Samples, encoding: Encoding, trunk: Trunk | None = None) -> Reading:
+        first = last_word = step = self._step(encoding, [], START, trunk)
         dead = samples.min() == samples.max()  # Moonshine hears "You" in digital silence
         silent = dead or first.log_probabilities[END] > _SURE_OF_SILENCE
         tokens: list[int] = []
@@ -124,7 +145,7 @@ class Network:
                 break
             tokens.append(token)
             scores.append(float(step.log_probabilities[token]))
-            step = self.step(encoding, token, step)
+            step = self._step(encoding, step.past, token, trunk)
             if any(map(str.isalnum, self.text([token]))):
                 last_word = step
         text = self.text(tokens).strip()
@@ -143,6 +164,17 @@ class Network:
             len(samples) / RATE,
             states if self.model == MOONSHINE else None,
         )
+
+    def _step(
+        self, encoding: Encoding, past: list[Floats], token: int, trunk: Trunk | None
+    ) -> Step:
+        path = list(range(past[0].shape[2] + 1)) if past else [0]
+        (log_probabilities,), (state,), *past = self.steps(encoding, past, [token], [path])
+        if trunk:
+            trunk.tokens += [] if token == START else [token]
+            trunk.rows.append(log_probabilities)
+            trunk.past = past
+        return Step(log_probabilities, state, past)
 
     def text(self, tokens: list[int]) -> str:
         return b"".join(self.spellings[token] for token in tokens).decode(errors="ignore")

@@ -52,7 +52,7 @@ class KnownSentences:
         return replace(self, _answers=answers)
 
     def stream(self, recognizer: Recognizer) -> Stream:
-        if not (grammar := self._grammar()) or not recognizer.gives_text:
+        if not (grammar := self.grammar()) or not recognizer.gives_text:
             return recognizer.stream()
         from edgeturn.sentences.streams import guided_stream
 
@@ -60,10 +60,11 @@ class KnownSentences:
 
     def annotated(self, transcript: Transcript) -> Transcript:
         """With the match and the completeness that its text alone gives."""
-        grammar = self._grammar()
+        grammar = self.grammar()
         return grammar.annotated(transcript) if grammar else transcript
 
-    def _grammar(self) -> "Grammar | None":
+    def grammar(self) -> "Grammar | None":
+        """None if nothing is known."""
         if not (automata := self._answers + self._loaded.sentences):
             return None
         from edgeturn.sentences.grammar import Grammar

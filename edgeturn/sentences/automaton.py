@@ -114,7 +114,7 @@ class Automaton:
         """`spaced` is false for scripts that put no spaces between words."""
         self.templates = {template.meaning: template for template in templates}
         self.spaced = spaced
-        self._skip_words = skip_words
+        self.skip_words = skip_words
         self._first = _place(_factored([[*_parts(t.body), t.meaning] for t in templates]))
         self._forget()
 
@@ -132,7 +132,7 @@ class Automaton:
         if flags & NEEDS_BREAK and not new_word:
             return
         if new_word and not flags & IN_PHRASE and (flags & AT_BREAK or self._ends(head)):
-            yield from _skip(item, self._skip_words, char)
+            yield from _skip(item, self.skip_words, char)
         if isinstance(head, Wildcard):
             if new_word or not flags & AT_BREAK:
                 history = flags & _HISTORY | WILD
@@ -163,7 +163,10 @@ class Automaton:
     def _forget(self) -> None:
         self._states: dict[frozenset[Item], State] = {}
         self._items_kept = 0
-        self.start = State(self, frozenset(m.item for m in _moves_to(self._first, AT_BREAK)))
+        items = frozenset(move.item for move in _moves_to(self._first, AT_BREAK))
+        self.start = State(self, items)
+        # Without the templates that start with a wildcard, and that any text therefore starts.
+        self.anchored_start = State(self, frozenset(i for i in items if i.head is not WILDCARD))
 
 
 class State:
@@ -184,6 +187,11 @@ class State:
     def meanings(self) -> set[Meaning]:
         """Of the templates that the text fits whole."""
         return {i.head for i in self.items if isinstance(i.head, Meaning) and not i.skipping}
+
+    @cached_property
+    def is_wild(self) -> bool:
+        """It fits whole only with a wildcard's help."""
+        return all(item.flags & WILD for item in self.items if isinstance(item.head, Meaning))
 
     @cached_property
     def may_go_on(self) -> bool:
@@ -208,13 +216,37 @@ class State:
         return any(item.flags & SPELLING for item in self.items)
 
     @cached_property
+    def next_chars(self) -> frozenset[str]:
+        """Those that a template or a skip word could spell next."""
+        return frozenset(filter(None, [*self._readers, *self.automaton.skip_words.children]))
+
+    @cached_property
+    def is_in_wildcard(self) -> bool:
+        """Or just before one."""
+        return "" in self._readers
+
+    @cached_property
+    def _readers(self) -> dict[str, list[Item]]:
+        """The items that could read each character. Wildcards are under the empty one."""
+        readers: dict[str, list[Item]] = {}
+        for item in self.items:
+            tree = item.skipping or item.head
+            if not isinstance(tree, Meaning):
+                for char in [""] if isinstance(tree, Wildcard) else tree.children:
+                    readers.setdefault(char, []).append(item)
+        return readers
+
+    @cached_property
     def is_anchored(self) -> bool:
         return any(item.flags & ANCHORED for item in self.items)
 
     def _step(self, symbol: Symbol) -> "State":
-        moves = self.automaton.moves
-        items = frozenset(move.item for item in self.items for move in moves(item, symbol))
-        self._next[symbol] = state = self.automaton.state(items)
+        automaton, (char, joint) = self.automaton, symbol
+        readers: Iterable[Item] = self._readers.get(char, []) + self._readers.get("", [])
+        if char in automaton.skip_words.children and (joint or not automaton.spaced):
+            readers = self.items
+        items = frozenset([move.item for item in readers for move in automaton.moves(item, symbol)])
+        self._next[symbol] = state = automaton.state(items)
         return state
 
 

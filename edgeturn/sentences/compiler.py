@@ -122,7 +122,7 @@ class Compiler:
         if isinstance(found, hassil.ListReference):
             return self._slot(found, source, scope)
         assert isinstance(found, hassil.Group)
-        items = [self._expression(item, source, scope) for item in found.items]
+        items = [self._expression(item, source, scope) for item in _items_of(found)]
         nodes, parts = [item.node for item in items], 1 + sum(item.parts for item in items)
         depth = 1 + max((item.depth for item in items), default=0)
         if isinstance(found, hassil.Permutation):
@@ -231,6 +231,20 @@ def _parsed(source: Source) -> hassil.Expression:
 
 def _parsed_text(text: str) -> hassil.Expression:
     return parse_sentence(text).expression
+
+
+def _items_of(group: hassil.Group) -> list[hassil.Expression]:
+    """With neighbouring words in one piece, since they may be spelled as one: "twenty five"."""
+    if not isinstance(group, hassil.Sequence):
+        return group.items
+    items: list[hassil.Expression] = []
+    for item in group.items:
+        last = items[-1] if items else None
+        if isinstance(item, hassil.TextChunk) and isinstance(last, hassil.TextChunk):
+            items[-1] = hassil.TextChunk(last.text + item.text)
+        else:
+            items.append(item)
+    return items
 
 
 def _entered(name: str, source: Source, scope: _Scope) -> _Scope:

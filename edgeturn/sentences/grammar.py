@@ -21,9 +21,30 @@ class Position(NamedTuple):
         states = tuple([found for state in self.states if (found := state.after(more))])
         return Position(states) if states else None
 
+    def fits(self, text: str) -> bool:
+        """Whether the text leads from here to the end of a sentence."""
+        further = self.after(symbols(text))
+        return bool(further and further.is_whole)
+
     @property
     def is_whole(self) -> bool:
         return any(state.meanings for state in self.states)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return any(state.is_unfinished for state in self.states)
+
+    @property
+    def is_spelling(self) -> bool:
+        return any(state.is_spelling for state in self.states)
+
+    @property
+    def is_in_wildcard(self) -> bool:
+        return any(state.is_in_wildcard for state in self.states)
+
+    @property
+    def is_wild(self) -> bool:
+        return all(state.is_wild for state in self.states if state.meanings)
 
     def completeness(self, text: str) -> Completeness:
         if self.is_whole:
@@ -49,6 +70,10 @@ class Grammar:
     @property
     def start(self) -> Position:
         return Position(tuple(automaton.start for automaton in self.automata))
+
+    @property
+    def anchored_start(self) -> Position:
+        return Position(tuple(automaton.anchored_start for automaton in self.automata))
 
     def position(self, text: str) -> Position | None:
         found = symbols(text) if len(text) <= MAX_TEXT_CHARS else []

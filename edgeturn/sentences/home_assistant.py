@@ -3,6 +3,7 @@
 from home_assistant_intents import get_intents, get_languages
 
 from edgeturn.config import DomainWords
+from edgeturn.languages import language_code
 from edgeturn.sentences.documents import (
     Definitions,
     Document,
@@ -13,7 +14,6 @@ from edgeturn.sentences.documents import (
     document,
 )
 from edgeturn.sentences.nodes import Value
-from edgeturn.sentences.spellings import base_language
 
 NAME = "home-assistant"
 
@@ -27,7 +27,7 @@ UNLIKELY_DOMAINS = "unlikely domains"  # a key of such a name's context
 def built_in(language: str) -> Document | None:
     """For the language's region if there is such a set, else for any."""
     wanted = language.lower().replace("_", "-")
-    codes = [code for code in get_languages() if base_language(code) == base_language(wanted)]
+    codes = [code for code in get_languages() if language_code(code) == language_code(wanted)]
     if not codes:
         return None
     code = min(codes, key=lambda code: (code.lower() != wanted, len(code), code))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edgeturn.config import Config
 from edgeturn.errors import EdgeturnError
+from edgeturn.languages import language_code
 from edgeturn.sentences import home_assistant
 from edgeturn.sentences.automaton import Automaton
 from edgeturn.sentences.compiler import Compiler
@@ -18,7 +19,6 @@ from edgeturn.sentences.documents import (
     read_document,
 )
 from edgeturn.sentences.nodes import Phrase, Trie
-from edgeturn.sentences.spellings import base_language
 from edgeturn.sentences.symbols import composed, key
 
 ANSWER = "Answer"
@@ -31,7 +31,7 @@ class Library:
     def __init__(self, config: Config, language: str) -> None:
         regional = config.recognizer.language or language
         self._language = (
-            regional if base_language(regional) == base_language(language) else language
+            regional if language_code(regional) == language_code(language) else language
         )
         self._paths = config.sentences
         self._borrowed: dict[str, Document | None] = {}
@@ -63,7 +63,7 @@ class Library:
         elif path.is_dir():  # custom_sentences has a folder for each language
             for file in files_in(path):
                 found = read_document(file, self._language)
-                if base_language(found.language) == base_language(self._language):
+                if language_code(found.language) == language_code(self._language):
                     yield found
         else:
             yield read_document(path, self._language)

@@ -1,6 +1,6 @@
 """Reads a whole sentence again, template by template, for its own words and its slots."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -19,15 +19,19 @@ from edgeturn.sentences.nodes import (
     Unspoken,
     Value,
 )
-from edgeturn.sentences.symbols import Joint, Symbol, located_symbols
+from edgeturn.sentences.symbols import Joint, Symbol, key, located_symbols
+
+_WILD_VALUE = Value()
+# Only Moonshine weighs one sentence against another, and it knows only English.
+_LIGHT_WORDS = frozenset({"a", "an", "the", "my", "our", "s"})
+_NEGATIVES = frozenset({"off", "no", "not", "dont"})
 
 
 @dataclass(frozen=True)
 class Sentence:
     text: str  # in the template's own words
     match: Match | None  # None if that depends on which kind of device a name is
-    meaning: Meaning
-    wild_slots: frozenset[str]
+    gist: Hashable  # the same for sentences between which an assistant need not ask
     wild_length: int  # in symbols
 
 
@@ -48,6 +52,7 @@ class _Trace(NamedTuple):
 @dataclass(frozen=True)
 class _Parse:
     sentence: Sentence
+    intent: str
     order: tuple[int, ...]
     guessed: bool
 
@@ -63,10 +68,9 @@ def parse(text: str, states: Iterable[State]) -> Sentence | None:
     ]
     if not parses:
         return None
-    best = min(parses, key=lambda each: (each.order, each.sentence.meaning.intent))
+    best = min(parses, key=lambda each: (each.order, each.intent))
     if best.guessed and any(
-        other.order == best.order and other.sentence.meaning.intent != best.sentence.meaning.intent
-        for other in parses
+        other.order == best.order and other.intent != best.intent for other in parses
     ):
         return replace(best.sentence, match=None)
     return best.sentence
@@ -134,13 +138,19 @@ def _rendered(heard: str, trace: _Trace, meaning: Meaning) -> _Parse:
         **slots,
     }
     match = Match(meaning.intent, deepcopy(slots))  # the caller may change it
-    sentence = Sentence(
-        " ".join(text.split()), match, meaning, frozenset(wild_slots), trace.cost.wild_length
-    )
-    return _Parse(sentence, (meaning.rank, -name_length, *trace.cost), guessed)
+    sure_slots = sorted((str(name), repr(slots[name])) for name in slots.keys() - wild_slots)
+    gist = (meaning.intent, tuple(sure_slots), _telling_words(trace, meaning))
+    sentence = Sentence(" ".join(text.split()), match, gist, trace.cost.wild_length)
+    return _Parse(sentence, meaning.intent, (meaning.rank, -name_length, *trace.cost), guessed)
 
 
-_WILD_VALUE = Value()
+def _telling_words(trace: _Trace, meaning: Meaning) -> tuple[str, ...]:
+    """What the intent and the slots may leave unsaid, as in "turn (on|off) the light"."""
+    own = (step.text for step in trace.steps if isinstance(step, Phrase) and not step.value)
+    words = key(" ".join(own)).split()
+    if meaning.by_words:
+        return tuple(word for word in words if word not in _LIGHT_WORDS)
+    return tuple(word for word in words if word in _NEGATIVES or word.startswith("un"))
 
 
 def _with_wild_words(heard: str, steps: tuple[Mark | Phrase | int, ...]) -> Iterator[Mark | Phrase]:

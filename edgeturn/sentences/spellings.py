@@ -8,6 +8,7 @@ from itertools import islice, product
 from hassil.numbers import get_rbnf_engine
 from unicode_rbnf import FormatPurpose
 
+from edgeturn.languages import language_code
 from edgeturn.sentences.nodes import Phrase, Value
 from edgeturn.sentences.symbols import key
 
@@ -30,6 +31,11 @@ _ALIKE_IN_ENGLISH = (
     ("favourite", "favorite"),
     ("theatre", "theater"),
     ("all right", "alright"),
+    ("id like", "i would like"),
+    ("whats", "what is"),
+    ("wheres", "where is"),
+    ("hows", "how is"),
+    ("dont", "do not"),
 )
 
 
@@ -68,11 +74,7 @@ def number_words(number: float, language: str) -> tuple[str, ...]:
 
 
 def is_english(language: str) -> bool:
-    return base_language(language) == "en"
-
-
-def base_language(language: str) -> str:
-    return re.split("[-_]", language.lower())[0]
+    return language_code(language) == "en"
 
 
 def _spellings(unit: str, language: str) -> list[str]:

@@ -2,10 +2,17 @@
 
 from edgeturn.audio import Samples
 from edgeturn.recognizers.base import Recognizer, Stream, Transcript
+from edgeturn.recognizers.store import MOONSHINE_MODELS
 from edgeturn.sentences.grammar import Grammar
 
 
 def guided_stream(recognizer: Recognizer, grammar: Grammar) -> Stream:
+    if recognizer.name in MOONSHINE_MODELS:
+        from edgeturn.recognizers.moonshine import Moonshine
+        from edgeturn.sentences.moonshine import SearchedStream
+
+        if isinstance(recognizer, Moonshine):
+            return SearchedStream(recognizer, grammar)
     return TextStream(recognizer.stream(), grammar)
 
 
