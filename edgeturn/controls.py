@@ -13,7 +13,7 @@ from edgeturn.schema import Rule, between, build, convert
 MAX_MESSAGE_BYTES = 16_384
 MAX_PREROLL_S = 5.0
 MAX_EXPECTED = 64
-PATIENCE_RANGE = (0.1, 10.0)
+PATIENCE_RANGE = (0.1, 10)
 
 Act = Literal[
     "open_question",

@@ -16,6 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edgeturn.config import MqttSettings
 from edgeturn.credentials import read_secret
 from edgeturn.errors import EdgeturnError
+from edgeturn.tls import client_context
 
 CREDENTIAL = "mqtt-password"
 CONNECT_TIMEOUT_S = 3.0
@@ -119,10 +120,7 @@ def _address(settings: MqttSettings) -> tuple[str, int]:
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
     loading = f"mqtt.ca_file {settings.ca_file}"
     try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        # Python 3.13 sets this, and then refuses an authority made as mosquitto's manual says.
-        # The chain, the dates and the name are checked without it.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context = client_context(settings.ca_file)
         if settings.cert_file:
             loading = f"mqtt.cert_file {settings.cert_file} or its key"
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # no prompt

@@ -172,9 +172,11 @@ class Service:
         if user := self._remembered.drop_forgotten_user():
             self._publish(self.engine.control(Forget(user)))
 
-    def _stay_muted(self) -> None:
-        log.info(_STILL_MUTED)
-        self.control(Mute())
+    def _stay_muted(self, was_saved: bool) -> None:
+        """Where the disk has failed, the broker's copy of the last state stands in."""
+        if not self._status.muted and not (was_saved and self._remembered.was_readable):
+            log.info(_STILL_MUTED)
+            self.control(Mute())
 
     def _shut_down(self) -> None:
         systemd.notify("STOPPING=1")

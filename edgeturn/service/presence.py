@@ -22,13 +22,16 @@ log = throttled_logger(__name__)
 
 
 class Presence:
-    """Publishes only what has changed. `on_unsaved_mute` means that the last run ended muted."""
+    """Publishes only what has changed.
+
+    `on_earlier_mute` is called if the last run ended muted, with whether it had saved that.
+    """
 
     def __init__(
-        self, link: Link, topics: Topics, run: str, on_unsaved_mute: Callable[[], None]
+        self, link: Link, topics: Topics, run: str, on_earlier_mute: Callable[[bool], None]
     ) -> None:
         self._link, self._topics, self._run = link, topics, run
-        self._on_unsaved_mute = on_unsaved_mute
+        self._on_earlier_mute = on_earlier_mute
         self._published: dict[str, tuple[object, Receipt]] = {}
         self._twins: list[object] = []
         self._sightings = 0  # connections in a row that found another run's state
@@ -81,8 +84,8 @@ class Presence:
             if self._sightings >= CLONE_SIGHTINGS:
                 self._on_twin(run)
                 self._link.leave_session()
-            elif state.get("muted") is True and state.get("saved") is False:
-                self._on_unsaved_mute()
+            elif state.get("muted") is True:
+                self._on_earlier_mute(state.get("saved") is not False)
 
     def _on_twin(self, run: object) -> None:
         if run not in self._twins:

@@ -23,6 +23,7 @@ class Remembered:
 
     def __init__(self, config: Config, profiles: ProfileStore) -> None:
         self.saved = True  # false from a failed save until one works
+        self.was_readable = True
         self._file, self._profiles = ChoicesFile(config.state_dir), profiles
         self._keys = (config.name, HOST_NAME) if config.name == host_name() else (config.name,)
         self._configured_patience = config.turns.patience
@@ -102,6 +103,7 @@ class Remembered:
             services = self._file.read()
         except (OSError, EdgeturnError) as error:
             log.warning("ignoring %s: %s", self._file.path, error)
+            self.was_readable = False
             return Choices()
         found = (services[key] for key in (*self._keys, ANY_NAME) if key in services)
         return next(found, Choices())

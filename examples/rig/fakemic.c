@@ -2,6 +2,7 @@
  * time, paced by the clock, and with overruns that lose audio.
  *
  * It plays the raw `file`, then zeros, then whatever is appended. Closing it empties the file.
+ * With `ticks`, the zeros get one bit set each second, so that the device doesn't seem dead.
  * Deleting the file unplugs it. Setting the file's sticky bit stalls it. */
 #include <alsa/asoundlib.h>
 #include <alsa/pcm_external.h>
@@ -12,8 +13,9 @@
 typedef struct {
     snd_pcm_ioplug_t io;
     int file;
-    long speed;
+    long speed, ticks;
     double started_s;
+    snd_pcm_uframes_t filled_to; /* on the clock of appl_ptr */
 } microphone;
 
 static double now_s(void) {
@@ -31,6 +33,7 @@ static int start(snd_pcm_ioplug_t *io) {
     long long ns = 1000000000LL * io->period_size / io->rate / mic->speed + 1;
     struct timespec period = {ns / 1000000000, ns % 1000000000};
     mic->started_s = now_s();
+    mic->filled_to = io->appl_ptr;
     return timerfd_settime(io->poll_fd, 0, &(struct itimerspec){period, period}, NULL);
 }
 
@@ -55,11 +58,17 @@ static snd_pcm_sframes_t pointer(snd_pcm_ioplug_t *io) {
 static snd_pcm_sframes_t transfer(snd_pcm_ioplug_t *io, const snd_pcm_channel_area_t *areas,
                                   snd_pcm_uframes_t offset, snd_pcm_uframes_t frames) {
     microphone *mic = io->private_data;
-    char *audio = (char *)areas->addr + bytes(io, offset);
+    /* Behind `plug`, a reader that is late is offered the same frames again. */
+    snd_pcm_uframes_t filled = mic->filled_to - io->appl_ptr;
+    long fresh = frames > filled ? frames - filled : 0;
+    char *audio = (char *)areas->addr + bytes(io, offset + filled);
     struct stat status;
     if (fstat(mic->file, &status) || status.st_nlink == 0) return -ENODEV;
-    snd_pcm_format_set_silence(io->format, audio, frames * io->channels);
-    return read(mic->file, audio, bytes(io, frames)) < 0 ? -errno : (snd_pcm_sframes_t)frames;
+    if (!fresh) return frames;
+    snd_pcm_format_set_silence(io->format, audio, fresh * io->channels);
+    mic->filled_to += fresh;
+    if (mic->ticks && mic->filled_to % io->rate < (snd_pcm_uframes_t)fresh) audio[0] |= 1;
+    return read(mic->file, audio, bytes(io, fresh)) < 0 ? -errno : (snd_pcm_sframes_t)frames;
 }
 
 static int poll_revents(snd_pcm_ioplug_t *io, struct pollfd *fds, unsigned count,
@@ -116,6 +125,7 @@ SND_PCM_PLUGIN_DEFINE_FUNC(fakemic) {
     *mic = (microphone){
         .file = file,
         .speed = number(conf, "speed"),
+        .ticks = number(conf, "ticks"),
         .io = {.version = SND_PCM_IOPLUG_VERSION,
                .name = "fakemic",
                .callback = &callbacks,

@@ -40,6 +40,8 @@ class FakeMicrophone:
     """The ALSA device `default` (and `plugged`, behind `plug`) of a process with `environment`.
 
     It starts plugged in. Sound is on `live_channel`, or on all; `speed` hurries its clock.
+    When no sound is queued it gives zeros. With `ticks` they have a faint tick each second, or else
+    the service would go offline while a slow test prepares its next step.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class FakeMicrophone:
         format: str = "S16_LE",
         live_channel: int | None = None,
         speed: int = 1,
+        ticks: bool = True,
     ) -> None:
         self._rate, self._channels, self._format = rate, channels, format
         self._live_channel = live_channel
@@ -58,13 +61,14 @@ class FakeMicrophone:
         (folder / "alsa.conf").write_text(
             f'pcm_type.fakemic.lib "{_plugin()[0]}"\n'
             f'pcm.default {{ type fakemic; file "{self._file}"; rate {rate}; channels {channels}\n'
-            f'  format "{format}"; speed {speed}; hint.description "A fake microphone" }}\n'
+            f'  format "{format}"; speed {speed}; ticks {ticks:d}\n'
+            '  hint.description "A fake microphone" }\n'
             "pcm.plugged { type plug; slave.pcm default }\n"
         )
         self.plug_in()
 
     def play(self, samples: Samples) -> None:
-        """Queues sound after what is playing. When there is none, the device gives zeros."""
+        """Queues sound after what is playing."""
         with self._file.open("ab") as file:
             file.write(self._encoded(samples))
 

@@ -28,12 +28,16 @@ class Mosquitto:
     def start(self) -> None:
         self._config.write_text(
             f"user {getpass.getuser()}\nset_tcp_nodelay true\n"
+            "log_type error\nlog_type information\nlog_type subscribe\n"
             f"listener {self.port} {HOST}\n{self.settings}\n"
         )
         program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin") or "mosquitto"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen([program, "-c", str(self._config)], stderr=log)
         wait_until(lambda: " running" in self._log.read_text(), self._log.read_text)
+
+    def await_subscription(self, topic: str) -> None:
+        wait_until(lambda: f" {topic}\n" in self._log.read_text(), self._log.read_text)
 
     def freeze(self) -> None:
         """It keeps its connections, but answers nothing until it is stopped."""

@@ -32,12 +32,13 @@ def test_on_request_a_turn_is_opened_ended_and_aborted(rig, assistant):
 
 
 def test_a_reply_gives_the_user_a_tempo_and_forget_erases_it(rig, assistant):
+    answer = command()  # made first, since a late answer gives no tempo
     serve(rig, assistant, config="[turns]\necho_cancelled = true")
     assistant.send("user", id="Zoë")
     assistant.send("speaking", text="Which door?", act="open_question")
     assistant.send("spoken")
-    assistant.await_state(user="Zoë")
-    rig.microphone.play(command())
+    assistant.settle()
+    rig.microphone.play(answer)
     assert assistant.await_event("commit")["user"] == "Zoë"
     profile = wait_until(lambda: ProfileStore(rig.state_dir).get("Zoë"))
     assert profile.switching_pause_s.count == 1

@@ -63,13 +63,14 @@ def test_a_microphone_that_fails_in_mid_turn_closes_it(rig, assistant, fault, ca
 
 
 def test_all_zeros_end_a_turn_normally_and_later_count_as_a_fault(rig, assistant):
+    rig.microphone = FakeMicrophone(rig.folder, speed=3, ticks=False)
     service = serve(rig, assistant)
     rig.microphone.play(recording(0.5, "open the garage door."))
     assert assistant.await_event("respond")["reason"] in ("complete", "timeout")
     assistant.await_availability("offline")
     wait_until(lambda: "only zeros" in assistant.latest("health")["microphone"])
 
-    rig.microphone.play(command())
+    rig.microphone.play(recording(command(), 120.0))
     assistant.await_event("commit", 2)
     assert assistant.payloads("availability") == ["online", "offline", "online"]
     assert len(service.lines_with(WAITING)) == 1
@@ -149,7 +150,7 @@ def test_a_control_applies_where_it_arrived_in_the_audio(rig, assistant):
         rig, assistant, monologue(), prelude=stalling_recognizer(5)
     )
     service.await_log("stalling")
-    time.sleep(1.5)
+    rig.microphone.await_played(service.pid, 4.5)
     assistant.send("end")
 
     # The stall spans 15 s of this microphone's audio, from within the first 4 s.

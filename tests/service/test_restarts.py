@@ -135,6 +135,21 @@ def test_a_mute_that_was_never_saved_comes_back_from_the_broker(rig, assistant):
     assistant.await_state(muted=False)
 
 
+@pytest.mark.parametrize("fate", ["damaged", "deleted"])
+def test_a_damaged_file_leaves_it_muted_but_deleting_it_starts_afresh(rig, assistant, fate):
+    service = serve(rig, assistant)
+    assistant.send("mute")
+    assistant.await_state(muted=True)
+    service.stop()
+    assistant.await_availability("offline")
+    (file := rig.state_dir / "service.json").write_text("{")
+    if fate == "deleted":
+        file.unlink()
+    serve(rig, assistant)
+    assistant.settle()
+    assert assistant.latest("state")["muted"] == (fate == "damaged")
+
+
 @pytest.mark.parametrize("turns_before", [0, 1])
 @pytest.mark.parametrize("through", ["its topic", "another service", "the command line"])
 def test_a_forgotten_user_leaves_no_trace_and_does_not_come_back(
