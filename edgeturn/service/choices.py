@@ -11,7 +11,6 @@ from edgeturn.durable import locked, replace_file
 from edgeturn.errors import EdgeturnError
 from edgeturn.schema import between, build, convert
 from edgeturn.users.profile import DEFAULT_USER
-from edgeturn.users.record import Count
 
 FILE_NAME = "service.json"
 VERSION = 2
@@ -24,13 +23,13 @@ HOST_NAME = "(host)"  # a copy for the service that is named after the host, whi
 @dataclass(frozen=True)
 class Choices:
     user: UserId = DEFAULT_USER
-    last_forget: Count = 0  # in that user's record when they were chosen
+    forgets_sum: int = 0  # of that user's marks when they were chosen; any `forget` raises it
     muted: bool = False
     patience: Patience | None = None
     instead_of_patience: Patience | None = None  # the setting at the time; a new one wins
 
     def without_user(self) -> Self:
-        return replace(self, user=DEFAULT_USER, last_forget=0)
+        return replace(self, user=DEFAULT_USER, forgets_sum=0)
 
 
 class ChoicesFile:

@@ -44,7 +44,7 @@ class Remembered:
     def note(self, control: Control) -> None:
         match control:
             case SetUser(user):
-                self._change(user=user, last_forget=self._last_forget(user))
+                self._change(user=user, forgets_sum=self._forgets_sum(user))
             case SetPatience(value):
                 self._change(patience=value, instead_of_patience=self._configured_patience)
             case Mute() | Unmute():
@@ -91,12 +91,12 @@ class Remembered:
     def _is_forgotten(self, choices: Choices) -> bool:
         """Since they were chosen. If they have a profile again, someone has brought them back."""
         user = choices.user
-        return self._last_forget(user) > choices.last_forget and user not in self._profiles
+        return self._forgets_sum(user) > choices.forgets_sum and user not in self._profiles
 
-    def _last_forget(self, user: str) -> int:
+    def _forgets_sum(self, user: str) -> int:
         if user == DEFAULT_USER:
             return 0
-        return max(self._profiles.record(key_of(user)).forgets, default=0)
+        return sum(self._profiles.record(key_of(user)).forgets)
 
     def _load(self) -> Choices:
         try:

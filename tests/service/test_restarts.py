@@ -11,6 +11,7 @@ from edgeturn.config import Config
 from edgeturn.controls import Mute, SetUser
 from edgeturn.service import remembered
 from edgeturn.service.remembered import Remembered
+from edgeturn.users.record import Record, key_of
 from edgeturn.users.store import ProfileStore
 from examples.rig import FakeMicrophone, wait_until
 from tests.service.spoken import command, monologue, serve
@@ -211,3 +212,13 @@ def test_a_forgotten_user_can_be_chosen_again(rig, assistant):
     restart(rig, assistant, service)
     rig.microphone.play(command())
     assert assistant.await_event("commit")["user"] == "ada"
+
+
+def test_a_forget_counts_even_from_a_device_that_knew_of_no_earlier_one(tmp_path):
+    profiles = ProfileStore(tmp_path)
+    profiles.merge(Record(key_of("ada"), forgets=(1000,)))
+    service = Remembered(Config("kitchen", tmp_path), profiles)
+    service.note(SetUser("ada"))
+    assert service.drop_forgotten_user() is None
+    profiles.merge(Record(key_of("ada"), forgets=(7,)))
+    assert service.drop_forgotten_user() == "ada"
