@@ -25,7 +25,7 @@ PYTHONS = ["3.11", "3.13"]
 # Sums round differently on ARM, and Moonshine's 8-bit kernels more so. All else must be equal.
 TOLERANCES = {
     "none": {"t": 0.021, "wait": 0.021, "probability": 0.01},
-    "moonshine": {"t": 0.101, "wait": 0.101, "probability": 0.05},
+    "moonshine": {"t": 0.101, "wait": 0.101, "probability": 0.05, "confidence": 0.05},
 }
 
 
@@ -88,7 +88,7 @@ def test_replay_gives_the_same_events_as_here(device, tmp_path, version):
 def test_debians_decoder_reads_what_phones_and_browsers_record(device, tmp_path, version):
     files = [encode(tmp_path / name) for name in ("a.m4a", "a.webm", "a.mp3")]
     output = run(*device.edgeturn(version), "replay", "--recognizer", "none", *files)
-    assert output.count(" commit ") == len(files)
+    assert output.count(" commit\n") == len(files)
 
 
 def test_moonshine_installs_offline_and_hears_the_same_as_here(device, tmp_path):
