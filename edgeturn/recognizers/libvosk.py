@@ -5,6 +5,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,6 +27,7 @@ _ffi.cdef("""
     int vosk_model_find_word(void *model, const char *word);
     void vosk_model_free(void *model);
     void *vosk_recognizer_new(void *model, float rate);
+    void *vosk_recognizer_new_grm(void *model, float rate, const char *phrases);
     void vosk_recognizer_set_words(void *recognizer, int on);
     int vosk_recognizer_accept_waveform_f(void *recognizer, const float *samples, int count);
     const char *vosk_recognizer_partial_result(void *recognizer);
@@ -53,12 +55,16 @@ class Model:
 class Decoder:
     """Decodes one utterance after another, on one thread at a time."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, phrases: Sequence[str] = ()) -> None:
+        """With `phrases` it knows only their words, and prefers them in that order."""
         self.decoded_s = 0.0
         self._model = model
-        self._handle = model.owned(
-            library().vosk_recognizer_new(model.handle, RATE), library().vosk_recognizer_free
-        )
+        if phrases:
+            grammar = json.dumps(phrases, ensure_ascii=False).encode()
+            handle = library().vosk_recognizer_new_grm(model.handle, RATE, grammar)
+        else:
+            handle = library().vosk_recognizer_new(model.handle, RATE)
+        self._handle = model.owned(handle, library().vosk_recognizer_free)
         library().vosk_recognizer_set_words(self._handle, True)
 
     def accept(self, audio: NDArray[np.float32]) -> None:

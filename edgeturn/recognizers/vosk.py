@@ -6,7 +6,9 @@ of a turn push it out with silence. That would make a turn of many pauses dear, 
 the utterance instead, which costs almost nothing.
 """
 
+import copy
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
@@ -36,6 +38,7 @@ class Vosk:
     def __init__(self, folder: Path, language: str | None = None) -> None:
         require_sound_model(folder)
         self._model = Model(folder)
+        self.phrases: list[str] = []  # all that it may hear; none means anything
         # A decoder builds its search graph as it goes, so a used one is many times faster.
         self._idle = [Decoder(self._model)]
         self.language = language or ("en" if all(map(self._model.knows, _ENGLISH_WORDS)) else None)
@@ -43,14 +46,26 @@ class Vosk:
     def stream(self) -> "VoskStream":
         return VoskStream(self)
 
+    def limited_to(self, phrases: Iterable[str]) -> "Vosk | None":
+        """The same model with a grammar, whose text marks other words as unknown.
+
+        None if the model has one fixed graph, as the large ones do, or knows none of the phrases.
+        """
+        known = [each for each in phrases if each and all(map(self._model.knows, each.split()))]
+        if not known or not (self._model.folder / "graph/HCLr.fst").exists():
+            return None
+        limited = copy.copy(self)
+        limited.phrases, limited._idle = [*known, *filter(self._model.knows, _UNKNOWN)], []
+        return limited
+
     def take_decoder(self) -> Decoder:
         try:
             decoder = self._idle.pop()
         except IndexError:
-            return Decoder(self._model)
+            return Decoder(self._model, self.phrases)
         if decoder.decoded_s > DECODER_LIFE_S:
             del decoder
-            return Decoder(self._model)
+            return Decoder(self._model, self.phrases)
         decoder.end_utterance()  # that of a turn which was dropped unfinished
         return decoder
 
@@ -85,7 +100,7 @@ class VoskStream:
             self._peeks += 1
             if self._peeks <= _PEEKS_WITH_SILENCE:
                 decoder.accept(_LAG)
-                self._peeked = Transcript(_text(decoder.words_so_far()))
+                self._peeked = Transcript(self._text(decoder.words_so_far()))
             else:
                 self._peeked = self._end_utterance(decoder)
         return self._peeked
@@ -117,8 +132,7 @@ class VoskStream:
         if not self._words:
             return Transcript()
         words, confidences = zip(*self._words, strict=True)
-        return Transcript(_text(list(words)), fmean(confidences))
+        return Transcript(self._text(list(words)), fmean(confidences))
 
-
-def _text(words: list[str]) -> str:
-    return " ".join(word for word in words if word not in _UNKNOWN)
+    def _text(self, words: list[str]) -> str:
+        return " ".join(word for word in words if self._recognizer.phrases or word not in _UNKNOWN)

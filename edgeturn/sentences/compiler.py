@@ -22,6 +22,7 @@ from edgeturn.sentences.documents import (
     Definitions,
     Document,
     Entry,
+    Rank,
     SlotList,
     Source,
     number_range,
@@ -103,7 +104,7 @@ class Compiler:
                 )
                 if body is not IMPOSSIBLE:
                     yield Template(body, meaning)
-                elif document.rank != document.rank.BUILT_IN:
+                elif document.rank != Rank.BUILT_IN:
                     log.warning("%s: left out, as a list in it is empty; see [words]", source.where)
 
     def _template(self, source: Source, scope: _Scope) -> _Compiled:
@@ -224,13 +225,9 @@ def _parsed(source: Source) -> hassil.Expression:
     if opened:
         raise TemplateError(source, f"a {opened[-1]} that is never closed")
     try:
-        return _parsed_text(source.text)
+        return parse_sentence(source.text).expression
     except (ParseError, AssertionError):
         raise TemplateError(source, "empty brackets, or a misplaced | or ;") from None
-
-
-def _parsed_text(text: str) -> hassil.Expression:
-    return parse_sentence(text).expression
 
 
 def _items_of(group: hassil.Group) -> list[hassil.Expression]:

@@ -17,10 +17,10 @@ from edgeturn.sentences.nodes import Value
 
 NAME = "home-assistant"
 
-# What a name under [words] cannot be. A scene's bare name would turn it on, so that "front door"
-# alone would be a command.
-_NO_DEVICE = frozenset({"scene", "script", "person"})
-_NO_PERSON = frozenset({"scene", "script"})
+# What a name under [words] is taken not to be, since their sentences would claim its own:
+# "stop the TV" must not send a lawn mower home.
+_NO_PERSON = frozenset({"scene", "script", "lawn_mower", "vacuum"})
+_NO_DEVICE = _NO_PERSON | {"person"}
 UNLIKELY_DOMAINS = "unlikely domains"  # a key of such a name's context
 
 

@@ -1,6 +1,7 @@
 """From the settings, or an assistant's expected answers, to an automaton."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from edgeturn.config import Config
@@ -34,15 +35,16 @@ class Library:
             regional if language_code(regional) == language_code(language) else language
         )
         self._paths = config.sentences
-        self._borrowed: dict[str, Document | None] = {}
+        self._built_in = cache(home_assistant.built_in)
         found = [each for path in dict.fromkeys(self._paths) for each in self._read(path)]
         self._documents = sorted(found, key=lambda document: -document.rank)
         self._definitions = home_assistant.home_lists(config.words)
+        self._lenders: list[Document] = []  # built-in sets on which those documents lean
         for document in self._documents:
             self._definitions.add(document.definitions)
 
     def sentences(self) -> Automaton:
-        automaton = self._compiled(self._documents)
+        automaton = self._compiled(self._documents, self._lenders)
         if not automaton.templates:
             names = ", ".join(map(str, self._paths))
             raise EdgeturnError(f"{names}: no sentence that can be said")
@@ -52,13 +54,12 @@ class Library:
         if sum(map(len, templates)) > MAX_EXPECTED_CHARS:
             raise EdgeturnError(f"expect: more than {MAX_EXPECTED_CHARS} characters")
         block = Block(ANSWER, [Source(text, "expect") for text in templates], by_words=True)
-        return self._compiled([Document(self._language, Rank.EXPECTED, [block])])
+        return self._compiled([Document(self._language, Rank.EXPECTED, [block])], [*self._lenders])
 
     def _read(self, path: Path) -> Iterator[Document]:
         if path.name == home_assistant.NAME and not path.is_file():
-            if not (found := home_assistant.built_in(self._language)):
+            if not (found := self._built_in(self._language)):
                 raise EdgeturnError(f"Home Assistant has no sentences in {self._language!r}")
-            self._borrowed[found.language] = found
             yield found
         elif path.is_dir():  # custom_sentences has a folder for each language
             for file in files_in(path):
@@ -68,16 +69,19 @@ class Library:
         else:
             yield read_document(path, self._language)
 
-    def _compiled(self, documents: list[Document]) -> Automaton:
-        compiler = Compiler(self._definitions, self._borrow)
+    def _compiled(self, documents: list[Document], lenders: list[Document]) -> Automaton:
+        """Who leans on a built-in set's names gets its skip words too, as in Home Assistant."""
+
+        def borrow(language: str) -> Definitions:
+            if not (lender := self._built_in(language)):
+                return Definitions()
+            if not any(each is lender for each in lenders):
+                lenders.append(lender)
+            return lender.definitions
+
+        compiler = Compiler(self._definitions, borrow)
         templates = [template for each in documents for template in compiler.templates(each)]
-        used = [*self._documents, *filter(None, list(self._borrowed.values()))]
+        used = [*self._documents, *lenders]
         skip_words = dict.fromkeys(composed(words) for each in used for words in each.skip_words)
         skipped = Trie([(key(words), Phrase(words)) for words in skip_words if key(words)])
         return Automaton(templates, skipped, spaced=all(each.spaced for each in used))
-
-    def _borrow(self, language: str) -> Definitions:
-        if language not in self._borrowed:
-            self._borrowed[language] = home_assistant.built_in(language)
-        found = self._borrowed[language]
-        return found.definitions if found else Definitions()

@@ -9,6 +9,7 @@ from hassil.util import remove_punctuation
 
 from edgeturn.events import Match
 from edgeturn.sentences.automaton import AT_BREAK, IN_PHRASE, Automaton, Item, Move, State
+from edgeturn.sentences.documents import Rank
 from edgeturn.sentences.nodes import (
     WILDCARD,
     Mark,
@@ -137,17 +138,28 @@ def _rendered(heard: str, trace: _Trace, meaning: Meaning) -> _Parse:
         **meaning.slots,
         **slots,
     }
-    match = Match(meaning.intent, deepcopy(slots))  # the caller may change it
+    match: Match | None = Match(meaning.intent, deepcopy(slots))  # the caller may change it
+    if (
+        guessed
+        and meaning.rank == Rank.BUILT_IN
+        and len(slots) == 1
+        and _LIGHT_WORDS.issuperset(_own_words(trace))
+    ):
+        match = None  # a name alone turns on a lamp, but must not unlock "the front door"
     sure_slots = sorted((str(name), repr(slots[name])) for name in slots.keys() - wild_slots)
     gist = (meaning.intent, tuple(sure_slots), _telling_words(trace, meaning))
     sentence = Sentence(" ".join(text.split()), match, gist, trace.cost.wild_length)
     return _Parse(sentence, meaning.intent, (meaning.rank, -name_length, *trace.cost), guessed)
 
 
+def _own_words(trace: _Trace) -> list[str]:
+    own = (step.text for step in trace.steps if isinstance(step, Phrase) and not step.value)
+    return key(" ".join(own)).split()
+
+
 def _telling_words(trace: _Trace, meaning: Meaning) -> tuple[str, ...]:
     """What the intent and the slots may leave unsaid, as in "turn (on|off) the light"."""
-    own = (step.text for step in trace.steps if isinstance(step, Phrase) and not step.value)
-    words = key(" ".join(own)).split()
+    words = _own_words(trace)
     if meaning.by_words:
         return tuple(word for word in words if word not in _LIGHT_WORDS)
     return tuple(word for word in words if word in _NEGATIVES or word.startswith("un"))

@@ -7,13 +7,13 @@ from edgeturn.sentences.nodes import Choice, Node, Sequence, Trie, Unspoken, Wil
 
 
 def sample(node: Node, rng: random.Random, wildcard: str = "something") -> str:
-    """With numbers in words."""
+    """With numbers in words, if the language has them."""
     return " ".join("".join(_pieces(node, rng, wildcard)).split())
 
 
-def all_keys(nodes: list[Node]) -> set[str]:
+def all_phrases(nodes: list[Node]) -> set[str]:
     """Every spelling of every word and list entry. A shared rule is visited once."""
-    keys: set[str] = set()
+    phrases: set[str] = set()
     seen, todo = set(nodes), list(nodes)
     while todo:
         node = todo.pop()
@@ -21,8 +21,8 @@ def all_keys(nodes: list[Node]) -> set[str]:
             todo += set(node.items) - seen
             seen.update(node.items)
         elif isinstance(node, Words) and isinstance(node.root, Trie):
-            keys.update(key for key, _ in node.root.entries)
-    return keys
+            phrases.update(key if way.respelled else way.text for key, way in node.root.entries)
+    return phrases
 
 
 def _pieces(node: Node, rng: random.Random, wildcard: str) -> Iterator[str]:
@@ -36,7 +36,12 @@ def _pieces(node: Node, rng: random.Random, wildcard: str) -> Iterator[str]:
         yield node.text
     elif isinstance(node, Words) and isinstance(node.root, Trie):
         yield rng.choice(node.root.entries)[1].text
-    elif isinstance(node, Wildcard | Words):
+    elif isinstance(node, Words):
+        digits = node.root
+        while not digits.phrases:
+            digits = rng.choice(list(digits.children.values()))
+        yield digits.phrases[0].text
+    elif isinstance(node, Wildcard):
         yield wildcard
 
 

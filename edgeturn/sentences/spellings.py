@@ -73,6 +73,12 @@ def number_words(number: float, language: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(way.replace("\N{SOFT HYPHEN}", "") for way in ways))
 
 
+def numbers_in(words: list[str]) -> set[str]:
+    """Those above ten among some English keys, in digits. Smaller ones sound like other words."""
+    spellings = (_alike("en").get(unit, (unit,))[0] for unit in units(" ".join(words), "en"))
+    return {each for each in spellings if each.isdecimal() and len(each) < 10 and int(each) > 10}
+
+
 def is_english(language: str) -> bool:
     return language_code(language) == "en"
 

@@ -2,17 +2,18 @@
 
 from edgeturn.audio import Samples
 from edgeturn.recognizers.base import Recognizer, Stream, Transcript
-from edgeturn.recognizers.store import MOONSHINE_MODELS
+from edgeturn.recognizers.moonshine import Moonshine
+from edgeturn.recognizers.vosk import Vosk
 from edgeturn.sentences.grammar import Grammar
+from edgeturn.sentences.moonshine import SearchedStream
+from edgeturn.sentences.vosk import GrammarStream, limited_to
 
 
 def guided_stream(recognizer: Recognizer, grammar: Grammar) -> Stream:
-    if recognizer.name in MOONSHINE_MODELS:
-        from edgeturn.recognizers.moonshine import Moonshine
-        from edgeturn.sentences.moonshine import SearchedStream
-
-        if isinstance(recognizer, Moonshine):
-            return SearchedStream(recognizer, grammar)
+    if isinstance(recognizer, Moonshine):
+        return SearchedStream(recognizer, grammar)
+    if isinstance(recognizer, Vosk) and (limited := limited_to(recognizer, grammar)):
+        return GrammarStream(recognizer, limited, grammar)
     return TextStream(recognizer.stream(), grammar)
 
 

@@ -15,19 +15,30 @@ from edgeturn.recognizers.base import Completeness, Transcript
 from edgeturn.sentences.grammar import Grammar
 from edgeturn.sentences.parsing import Sentence
 from edgeturn.sentences.search import Ending, Found, search
-from edgeturn.sentences.symbols import key
+from edgeturn.sentences.spellings import numbers_in
+from edgeturn.sentences.symbols import key, symbols
 from edgeturn.sentences.tree import Tree
 
 COEFFICIENTS = "sentences.toml"
-SURE = 0.85  # the least confidence of a match
-LIKELY = 0.5  # the least probability that it is a known sentence, for the text to be one
 
-_TEMPERATURE = 1.0
+# Probabilities. The first two are that a known sentence was said at all.
+LIKELY = 0.5  # for the text to be the best sentence
+SURE = 0.8  # for a match
+CLEAR = 0.9  # and the least share of that sentence against its rivals
+
+_TEMPERATURE = 1.3
 _MOST_RIVALS = 4
 _LANGUAGE_WEIGHT = 0.4  # how much of its language model's opinion the decoder gives back
 _PLAIN_GAP = 1.5  # nats; so near the free text, a sentence needs no second look
 _USUAL_SURPRISE = 4.5  # of that language model, at each token of real speech
 _FAR = 5.0  # nats
+_NEAR = 3.0
+_LEAST_FRAME = 12  # characters around a wildcard; fewer can be heard in anything
+
+# People say long sentences less clearly than the synthetic voices of the fit do, and other speech
+# seldom comes near one. In log odds; chosen on recorded orders.
+_SHORT_SENTENCE = 20
+_LENIENCE_PER_CHAR = 0.04
 _REFUSALS = frozenset({"not", "never", "no", "sorry"})
 
 
@@ -37,6 +48,7 @@ class Candidate:
     completeness: Completeness
     cues: dict[str, float]
     share: float  # of the probability of all known sentences
+    length: int  # in characters, without a wildcard's
 
 
 @dataclass(frozen=True)
@@ -54,10 +66,10 @@ class Weighed:
             return replace(free, confidence=confidence, completeness=completeness)
         sentence, completeness = self.best.sentence, self.best.completeness
         confidence = self.known * self.best.share
-        match = sentence.match if confidence >= SURE else None
+        match = sentence.match if self.known >= SURE and self.best.share >= CLEAR else None
         if sentence.wild_length:  # those words are only as sure as any free text
             confidence = min(confidence, free.confidence or 0.0)
-        if self.known < SURE:  # the speaker may well go on
+        if self.known < SURE or self.best.cues["only_a_start"] > 0:  # the speaker may well go on
             completeness = Completeness.EXTENSIBLE
         return replace(
             free, text=sentence.text, confidence=confidence, match=match, completeness=completeness
@@ -67,12 +79,15 @@ class Weighed:
 def weigh(tree: Tree, grammar: Grammar) -> Weighed:
     found = search(tree, grammar)
     best = best_candidate(found, tree, grammar)
-    log_odds = sum(_coefficients()[name] * cue for name, cue in best.cues.items()) if best else -99
+    if not best:
+        return Weighed(None, 0.0, _is_unfinished(found))
+    log_odds = sum(_coefficients()[name] * cue for name, cue in best.cues.items())
+    log_odds += _LENIENCE_PER_CHAR * max(0, best.length - _SHORT_SENTENCE)
     return Weighed(best, (1 + math.tanh(log_odds / 2)) / 2, _is_unfinished(found))
 
 
 def best_candidate(found: Found, tree: Tree, grammar: Grammar) -> Candidate | None:
-    wholes = [each for each in found.endings if _is_whole(each) and not _drops_refusal(found, each)]
+    wholes = [each for each in found.endings if _is_whole(each) and not _contradicts(found, each)]
     if not wholes:
         return None
     best = wholes[0]
@@ -81,6 +96,15 @@ def best_candidate(found: Found, tree: Tree, grammar: Grammar) -> Candidate | No
     sentence = position and position.sentence(best.text)
     if not position or not sentence:
         return None
+    length = len(symbols(best.text)) - sentence.wild_length
+    is_vague = not sentence.match or (sentence.wild_length and length < _LEAST_FRAME)
+    if is_vague and not _is_whole(found.free):
+        return None
+    cues, share = _cues(found, best, length, tree), _share(best, sentence, rivals)
+    return Candidate(sentence, position.completeness(best.text), cues, share, length)
+
+
+def _share(best: Ending, sentence: Sentence, rivals: list[Ending]) -> float:
     for_it, against_it = 1.0, 0.0
     for rival in rivals:
         odds = math.exp((rival.merit - best.merit) / _TEMPERATURE)
@@ -89,13 +113,10 @@ def best_candidate(found: Found, tree: Tree, grammar: Grammar) -> Candidate | No
             for_it += odds
         else:
             against_it += odds
-    cues = _cues(found, best, sentence, tree)
-    return Candidate(
-        sentence, position.completeness(best.text), cues, for_it / (for_it + against_it)
-    )
+    return for_it / (for_it + against_it)
 
 
-def _cues(found: Found, best: Ending, sentence: Sentence, tree: Tree) -> dict[str, float]:
+def _cues(found: Found, best: Ending, length: int, tree: Tree) -> dict[str, float]:
     """The gap to the free text is what counts, less what only the language model holds against
     the sentence: it finds "mocha" unlikely, but does not know this home."""
     free = found.free
@@ -109,7 +130,7 @@ def _cues(found: Found, best: Ending, sentence: Sentence, tree: Tree) -> dict[st
     starts = (each.merit - best.merit for each in found.endings if not _is_whole(each))
     return {
         "bias": 1.0,
-        "gap": gap / math.sqrt(5 + len("".join(own)) - sentence.wild_length),
+        "gap": gap / math.sqrt(5 + length),
         "gibberish": gibberish,
         "worst_token": min(best.steps),
         "only_a_start": max([-_FAR, *starts]),
@@ -118,17 +139,24 @@ def _cues(found: Found, best: Ending, sentence: Sentence, tree: Tree) -> dict[st
     }
 
 
-def _drops_refusal(found: Found, ending: Ending) -> bool:
-    """Whatever the scores, "don't unlock the door" never becomes "unlock the door"."""
+def _contradicts(found: Found, ending: Ending) -> bool:
+    """ "Don't unlock the door" never becomes "unlock the door", nor a clear 16 a 60."""
     heard, own = key(found.free.text).split(), key(ending.text).split()
-    return ("dont" in heard and "dont" not in own) or any(
-        kind == "delete" and not _REFUSALS.isdisjoint(heard[start:stop])
-        for kind, start, stop, *_ in SequenceMatcher(None, heard, own).get_opcodes()
-    )
+    if "dont" in heard and "dont" not in own:
+        return True
+    is_clear = found.free.score - ending.score > _NEAR and not _is_whole(found.free)
+    for kind, start, stop, own_start, own_stop in SequenceMatcher(None, heard, own).get_opcodes():
+        if kind == "delete" and not _REFUSALS.isdisjoint(heard[start:stop]):
+            return True
+        if kind == "replace" and is_clear:
+            lost, put = numbers_in(heard[start:stop]), numbers_in(own[own_start:own_stop])
+            if lost and put and lost.isdisjoint(put):
+                return True
+    return False
 
 
 def _is_unfinished(found: Found) -> bool:
-    near = [each for each in found.endings if each.merit > found.free.score - _PLAIN_GAP]
+    near = [each for each in found.endings if each.merit > found.free.score - _NEAR]
     return any(
         each.position and each.position.completeness(each.text) is Completeness.PARTIAL
         for each in [found.free, *near[:1]]
