@@ -142,7 +142,8 @@ def load_time_s(config: Config) -> float:
         "import time; from pathlib import Path; from edgeturn import Engine;"
         "from edgeturn.config import Config, DomainWords; started = time.process_time();"
         "from edgeturn.sentences import KnownSentences;"
-        f"words = {config.words!r}; config = Config(sentences=(Path('home-assistant'),), words=words);"
+        f"words = {config.words!r};"
+        "config = Config(sentences=(Path('home-assistant'),), words=words);"
         "KnownSentences.load(config, 'en'); print(time.process_time() - started)"
     )
     return float(subprocess.check_output([sys.executable, "-c", program]))

@@ -11,9 +11,11 @@ skip words.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from edgeturn.sentences.nodes import (
+    SPACE,
     WILDCARD,
     Choice,
     Letters,
@@ -32,6 +34,7 @@ from edgeturn.sentences.nodes import (
 from edgeturn.sentences.symbols import Joint, Symbol
 
 _MOST_ITEMS_KEPT = 100_000  # about 10 MB
+MAX_READINGS = 10_000  # of one text at once; past that, it is taken for no sentence
 
 # An item's flags.
 AT_BREAK = 1  # a word of the template ends here
@@ -76,7 +79,8 @@ class Place:
                 todo += [(after.preceded_by(item), flags, marks) for item in reversed(node.items)]
             else:
                 ends_word = isinstance(node, Unspoken) and node.ends_word
-                todo.append((after, AT_BREAK if ends_word else flags, (*marks, node)))
+                marks = marks if marks[-1:] == (node,) and node is SPACE else (*marks, node)
+                todo.append((after, AT_BREAK if ends_word else flags, marks))
         return exits
 
 
@@ -245,7 +249,9 @@ class State:
         readers: Iterable[Item] = self._readers.get(char, []) + self._readers.get("", [])
         if char in automaton.skip_words.children and (joint or not automaton.spaced):
             readers = self.items
-        items = frozenset([move.item for item in readers for move in automaton.moves(item, symbol)])
+        moves = (move.item for item in readers for move in automaton.moves(item, symbol))
+        found = list(islice(moves, MAX_READINGS + 1))
+        items = frozenset(found if len(found) <= MAX_READINGS else ())
         self._next[symbol] = state = automaton.state(items)
         return state
 

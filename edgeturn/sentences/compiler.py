@@ -44,8 +44,9 @@ from edgeturn.sentences.nodes import (
     choice,
     sequence,
 )
+from edgeturn.sentences.ranges import NumberRange
 from edgeturn.sentences.spellings import phrases, units
-from edgeturn.sentences.symbols import composed, is_break, key
+from edgeturn.sentences.symbols import composed, is_break, is_spoken, key
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +78,16 @@ class _Scope:
 
 
 class Compiler:
-    def __init__(self, definitions: Definitions, borrow: Callable[[str], Definitions]) -> None:
+    def __init__(
+        self, definitions: Definitions, borrow: Callable[[str], Definitions], most_ranges: int
+    ) -> None:
         """`borrow` gives a language's built-in names, and is called only if one is missing."""
         self._definitions = definitions
         self._borrow = borrow
+        self._most_ranges = most_ranges
         self._shared: dict[Hashable, Any] = {}
         self._numbers = count()
+        self._ranges: set[NumberRange] = set()
 
     def templates(self, document: Document) -> Iterator[Template]:
         """Without those that need a list which is empty."""
@@ -91,7 +96,7 @@ class Compiler:
             scope_key = (document.language, local, repr((block.requires, block.excludes)))
             scope = _Scope(block, document.language, scope_key)
             for source in block.templates:
-                if not key(source.text):
+                if not any(map(is_spoken, source.text)):
                     raise TemplateError(source, "no words")
                 body = self._template(source, scope).node
                 meaning = Meaning(
@@ -159,6 +164,9 @@ class Compiler:
             values = SlotList(numbers=numbers)
         if values is None:
             raise TemplateError(source, f"no list is called {{{name}}}")
+        self._ranges.update([values.numbers] if values.numbers else [])
+        if len(self._ranges) > self._most_ranges:
+            raise TemplateError(source, f"more than {self._most_ranges} different ranges, the last")
         inner = _entered(f"{{{name}}}", source, scope)
         body = self._once(("list", name, scope.key), lambda: self._list(values, inner))
         slot = None if reference.is_capture else reference.slot_name

@@ -156,7 +156,8 @@ def _read_text(path: Path) -> str:
 def _lines(text: str, path: Path) -> Iterator[Block]:
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if line and not line.startswith("#"):
-            yield Block(line, [Source(line, f"{path}: line {number}")], by_words=True)
+            intent = " ".join(line.split())
+            yield Block(intent, [Source(line, f"{path}: line {number}")], by_words=True)
 
 
 class _Loader(yaml.SafeLoader):

@@ -24,6 +24,8 @@ from edgeturn.sentences.symbols import composed, key
 
 ANSWER = "Answer"
 MAX_EXPECTED_CHARS = 20_000
+# Each range has up to a thousand numbers to spell, and answers are compiled while we listen.
+MAX_RANGES, MAX_EXPECTED_RANGES = 200, 8
 
 
 class Library:
@@ -44,7 +46,7 @@ class Library:
             self._definitions.add(document.definitions)
 
     def sentences(self) -> Automaton:
-        automaton = self._compiled(self._documents, self._lenders)
+        automaton = self._compiled(self._documents, self._lenders, MAX_RANGES)
         if not automaton.templates:
             names = ", ".join(map(str, self._paths))
             raise EdgeturnError(f"{names}: no sentence that can be said")
@@ -54,7 +56,11 @@ class Library:
         if sum(map(len, templates)) > MAX_EXPECTED_CHARS:
             raise EdgeturnError(f"expect: more than {MAX_EXPECTED_CHARS} characters")
         block = Block(ANSWER, [Source(text, "expect") for text in templates], by_words=True)
-        return self._compiled([Document(self._language, Rank.EXPECTED, [block])], [*self._lenders])
+        return self._compiled(
+            [Document(self._language, Rank.EXPECTED, [block])],
+            [*self._lenders],
+            MAX_EXPECTED_RANGES,
+        )
 
     def _read(self, path: Path) -> Iterator[Document]:
         if path.name == home_assistant.NAME and not path.is_file():
@@ -69,7 +75,9 @@ class Library:
         else:
             yield read_document(path, self._language)
 
-    def _compiled(self, documents: list[Document], lenders: list[Document]) -> Automaton:
+    def _compiled(
+        self, documents: list[Document], lenders: list[Document], most_ranges: int
+    ) -> Automaton:
         """Who leans on a built-in set's names gets its skip words too, as in Home Assistant."""
 
         def borrow(language: str) -> Definitions:
@@ -79,7 +87,7 @@ class Library:
                 lenders.append(lender)
             return lender.definitions
 
-        compiler = Compiler(self._definitions, borrow)
+        compiler = Compiler(self._definitions, borrow, most_ranges)
         templates = [template for each in documents for template in compiler.templates(each)]
         used = [*self._documents, *lenders]
         skip_words = dict.fromkeys(composed(words) for each in used for words in each.skip_words)

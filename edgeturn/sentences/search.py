@@ -21,7 +21,9 @@ from edgeturn.sentences.grammar import Grammar, Position
 from edgeturn.sentences.tokens import tokens_of
 from edgeturn.sentences.tree import Tree
 
-_CHAR_BONUS = 0.6  # the decoder's own language model charges for each word, known or not
+# The decoder's language model charges for each word, known or not, and so favours stopping early.
+_SHORTNESS_CHARGE = 0.6  # for each character less than the free text has
+_FREE_CHARS = 2  # or "unlock" would have a start on "lock"
 _WILDCARD_CHARGE = 3.0  # a template's own words are likelier than the same words in a wildcard
 _TRUST = 0.8  # in the free text, as a guess at what the rest of a hypothesis will cost
 _WIDTH = 6  # hypotheses in one call
@@ -150,7 +152,7 @@ class _Search:
         score += row.item(END)
         if not chars or not (position.is_whole or position.is_unfinished):
             return
-        charge = _CHAR_BONUS * max(0, self._length - len(chars))
+        charge = _SHORTNESS_CHARGE * max(0, self._length - len(chars) - _FREE_CHARS)
         if score - charge < self._least(self._length) - 1:
             return
         charge += _WILDCARD_CHARGE if position.is_whole and position.is_wild else 0

@@ -79,6 +79,7 @@ ALIASES = "".join(f"\n  - &a{n + 1} [*a{n}, *a{n}, *a{n}]" for n in range(20))
         (intent("(a;b;c;d;e;f;g;h;i)"), "more than 8 items in any order"),
         (intent("(" * 40 + "a" + ")" * 40), "more than 32 deep"),
         (intent("a " * 3000), "more than 4000 characters"),
+        (intent("".join(f"{{1..{n}:a}} " for n in range(1, 202))), "more than 200 different"),
         (intent("?"), "no words"),
         (intent("{a}", "lists: {a: {range: {from: 5, to: 1}}}"), "list {a}: a range must go up"),
         (intent("{a}", "lists: {a: {range: {from: x, to: 1}}}"), "must be numbers"),

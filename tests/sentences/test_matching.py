@@ -188,6 +188,11 @@ def test_expected_answers_come_on_top_and_last_one_turn(load):
     assert asking.expecting(("no",)).annotated(Transcript("yes")).match is None
 
 
+def test_a_text_that_fits_in_too_many_ways_is_given_up(reader):
+    assert reader("[a] " * 20, "few.txt")("a a a").match
+    assert reader("[a] " * 900, "many.txt")("a a a").match is None
+
+
 def test_no_sentences_cost_no_import():
     program = (
         "import sys; from edgeturn.config import Config;"
