@@ -3,13 +3,14 @@ VENV ?= .venv
 PYTHON = $(VENV)/bin/python
 export ORT_DISABLE_TELEMETRY = 1
 
-# The folder with turns/, text/, dialogues/ and noise/; models/README.md describes it.
+# The folder with the training and test data; models/README.md describes it.
 DATA ?= ../shared/data
 
 apt = packaging/apt-install.sh
 install = $(PYTHON) -m pip install --quiet --editable
 
-.PHONY: install demo test lint test-arm arm64 train papers peers bench scores clean
+.PHONY: install demo test test-quick test-training test-tools both-moonshines lint test-arm arm64
+.PHONY: train papers peers bench scores clean
 
 install: $(VENV)/.installed
 	$(PYTHON) -m edgeturn models fetch moonshine
@@ -18,9 +19,23 @@ demo: install
 	$(apt) espeak-ng mosquitto
 	$(PYTHON) -m examples.demo
 
-test: install $(VENV)/.test
-	$(apt) espeak-ng jq mosquitto mosquitto-clients openssl strace systemd
+test: test-tools
 	$(PYTHON) -m pytest
+
+# The engine's own logic, in under a minute.
+test-quick: test-tools
+	$(PYTHON) -m pytest tests/audio tests/hearing tests/decision tests/test_*.py \
+		tests/turns/test_machine_properties.py tests/turns/test_recognition.py
+
+# This one needs PyTorch, which is why `make test` skips it unless that is installed.
+test-training: test-tools $(VENV)/.train
+	$(PYTHON) -m pytest tests/training
+
+test-tools: both-moonshines $(VENV)/.test
+	$(apt) espeak-ng jq mosquitto mosquitto-clients openssl strace systemd
+
+both-moonshines: install
+	$(PYTHON) -m edgeturn models fetch moonshine-base
 
 lint: $(VENV)/.test
 	$(PYTHON) -m ruff check
@@ -34,14 +49,14 @@ test-arm: install arm64
 	PYTHON=$(PYTHON) packaging/test-arm.sh
 
 # MORE names further folders of recorded turns to learn from.
-train: install $(VENV)/.train
+train: both-moonshines $(VENV)/.train
 	$(apt) espeak-ng sonic-pi-samples
 	$(PYTHON) -m models.training --data $(DATA) $(MORE)
 
 papers: install $(VENV)/.bench
 	$(PYTHON) -m benchmarks.papers --data $(DATA)
 
-peers: install $(VENV)/.bench
+peers: both-moonshines $(VENV)/.bench
 	$(PYTHON) -m pip install --quiet --no-deps --requirement benchmarks/peers.txt
 
 bench: peers
@@ -50,8 +65,9 @@ bench: peers
 
 scores: peers
 	$(PYTHON) -m benchmarks.decisions --data $(DATA) --picture docs/images/curve.png
-	$(PYTHON) -m benchmarks.hesitant --data $(DATA) build/hesitant/turns.jsonl
+	$(PYTHON) -m benchmarks.hesitant --data $(DATA) build/hesitant
 	$(PYTHON) -m benchmarks.decisions --turns build/hesitant/turns.jsonl
+	$(PYTHON) -m benchmarks.short_requests --data $(DATA)
 	$(PYTHON) -m benchmarks.restoration --data $(DATA)
 	$(PYTHON) -m benchmarks.adaptation --data $(DATA)
 	$(PYTHON) -m benchmarks.noise --data $(DATA)

@@ -14,6 +14,6 @@ SEEDS = range(100_000, 100_150)
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.hesitant", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds text/")
-    parser.add_argument("manifest", type=Path)
+    parser.add_argument("folder", type=Path)
     args = parser.parse_args()
-    synthesise(args.data, args.manifest, SEEDS, (VOICE,))
+    synthesise(args.data / "text", args.folder, SEEDS, (VOICE,))

@@ -58,7 +58,7 @@ class TrainedJudge:
             words = self._read(self._reader.one(text))
             evidence = WITH_STATES if states else WITH_WORDS
         inputs = {"frames": cues.frames, "contours": cues.contours, "context": cues.context}
-        inputs["confidence"] = np.array([cues.transcript.score], np.float32)
+        inputs["score"] = np.array([cues.transcript.score], np.float32)
         batch = {name: value[None] for name, value in (inputs | state_cues(states)).items()}
         done, speech, opening = self._decision.run(None, batch | {"words": words})
         noise = speech.item() < _log_odds_needed_for_speech(cues)

@@ -1,76 +1,107 @@
-"""Puts the trained members together, reports on what they had not heard, and writes the files."""
-
-from pathlib import Path
+"""Puts the trained members together, and fits the rest on what each of them had not heard."""
 
 import torch
 from sklearn.metrics import roc_auc_score
-from torch import Tensor
+from torch import Tensor, nn
 
+from edgeturn.decision import rules
 from edgeturn.decision.judge import VOICE_ONLY, WITH_STATES, WITH_WORDS, Judgement
-from edgeturn.decision.policy import SHORTEST_WAIT_S
-from edgeturn.decision.words import WordReader
-from models.training.decision import OPENING, Committee, Member, inputs_of, opinions_of, weigh
+from edgeturn.decision.policy import Policy
+from edgeturn.languages import ENGLISH
+from models.training.decision import OPENING, Committee, Fold, expert_log_odds, inputs_of, weigh
 from models.training.fitting import export
 from models.training.pauses import Pause
-from models.training.restoration import cues_of_pairs, make_pairs, train_restoration
+from models.training.policy import JudgedPair, fit_policy
+from models.training.restoration import Pair, cues_of_pairs, make_pairs, train_restoration
 from models.training.table import Table
-from models.training.word_model import WordNetwork
+from models.training.word_model import WordModel
+
+_RULED_LOG_ODDS = 30.0
 
 
 def assemble(
-    folds: list[tuple[Member, Tensor]],
-    pauses: list[Pause],
-    table: Table,
-    words: WordNetwork,
-    reader: WordReader,
-    out: Path | None,
-) -> None:
-    """Each fold is a member and the rows that it was not trained on."""
-    opinions, rough_opinions = (held_out_opinions(folds, table, rough) for rough in (False, True))
-    unheard = opinions[:, 0].isfinite()
-    weighing = weigh(opinions[unheard], rough_opinions[unheard], table[unheard])
-    with torch.no_grad():
-        odds = weighing(opinions)
-        odds[:, WITH_WORDS] = weighing(rough_opinions)[:, WITH_WORDS]
-    _report(odds, pauses)
-    if out is None:
-        return
+    folds: list[Fold], pauses: list[Pause], table: Table, words: WordModel
+) -> tuple[dict[str, bytes], Policy]:
+    """The bundle's files, but for the gate, and its policy."""
+    weighing, log_odds, opening = _held_out(folds, table)
+    _report(log_odds, pauses)
 
     def judged(evidence: int) -> list[Judgement]:
-        columns = odds[:, evidence].tolist(), opinions[:, OPENING].tolist()
+        columns = log_odds[:, evidence].tolist(), opening.tolist()
         return [Judgement(pause.cues, *each) for pause, *each in zip(pauses, *columns, strict=True)]
 
     pairs = make_pairs(pauses)
-    cues = [cues_of_pairs(pairs, judged(each), words, reader) for each in (VOICE_ONLY, WITH_STATES)]
-    restoration = train_restoration(cues[0], cues[1], pairs)
+    wordless, worded = (
+        cues_of_pairs(pairs, judged(each), words) for each in (VOICE_ONLY, WITH_STATES)
+    )
+    restoration = train_restoration(wordless, worded, pairs)
+    with torch.no_grad():
+        one_turn = restoration(worded)[:, 1].tolist()
+    ending = log_odds[:, WITH_STATES].tolist()
+    recorded = [row for row, pause in enumerate(pauses) if not pause.is_synthetic]
+    policy = fit_policy(
+        [pauses[row] for row in recorded],
+        [ending[row] for row in recorded],
+        _judged_pairs(pairs, one_turn, pauses, ending),
+    )
     committee = Committee([member for member, _ in folds], weighing)
-    example = inputs_of(table[torch.arange(1)])
-    export(committee, example, ["done", "speech", "opening"], [], out / "decision.onnx")
-    export(restoration, {"pair": cues[0][:1]}, ["odds"], [], out / "restoration.onnx")
-    export(words, {"ids": torch.tensor([1, 3, 4])}, ["summary"], ["ids"], out / "words.onnx")
+    example, ids = inputs_of(table[torch.arange(1)]), {"ids": torch.tensor([1, 3, 4])}
+    files = {
+        "decision.onnx": export(committee, example, ["done", "speech", "opening"], []),
+        "restoration.onnx": export(restoration, {"pair": wordless[:1]}, ["log_odds"], []),
+        "words.onnx": export(words.network, ids, ["summary"], ["ids"]),
+        "vocabulary.txt": "".join(f"{token}\n" for token in words.tokens).encode(),
+    }
+    return files, policy
 
 
-def held_out_opinions(folds: list[tuple[Member, Tensor]], table: Table, rough: bool) -> Tensor:
+def report_left_out(folds: list[Fold], pauses: list[Pause], table: Table) -> None:
+    _report(_held_out(folds, table)[1], pauses)
+
+
+def _held_out(folds: list[Fold], table: Table) -> tuple[nn.Linear, Tensor, Tensor]:
+    """How to weigh the experts; the log odds of an ending that this gives; those of an opening."""
+    experts, rough = (_held_out_experts(folds, table, each) for each in (False, True))
+    unheard = experts[:, 0].isfinite()
+    weighing = weigh(experts[unheard], rough[unheard], table.done[unheard], table.weight[unheard])
+    log_odds = weighing(experts)
+    log_odds[:, WITH_WORDS] = weighing(rough)[:, WITH_WORDS]
+    return weighing, log_odds, experts[:, OPENING]
+
+
+def _held_out_experts(folds: list[Fold], table: Table, rough: bool) -> Tensor:
     """NaN for rows that every member has heard."""
-    parts = [opinions_of(member, table[rows], rough) for member, rows in folds]
-    opinions = torch.full((len(table), parts[0].shape[1]), torch.nan)
+    parts = [expert_log_odds(member, table[rows], rough) for member, rows in folds]
+    log_odds = torch.full((len(table), parts[0].shape[1]), torch.nan)
     for part, (_, rows) in zip(parts, folds, strict=True):
-        opinions[rows] = part
-    return opinions
+        log_odds[rows] = part
+    return log_odds
 
 
-def _report(odds: Tensor, pauses: list[Pause]) -> None:
+def _judged_pairs(
+    pairs: list[Pair], one_turn: list[float], pauses: list[Pause], ending: list[float]
+) -> list[JudgedPair]:
+    """Synthetic turns add long hesitations, but only real ones count as separate requests."""
+    judged = []
+    for (first, second, is_one), log_odds in zip(pairs, one_turn, strict=True):
+        if rules.are_one_turn(
+            pauses[first].cues.transcript, pauses[second].cues.transcript, ENGLISH
+        ):
+            log_odds = _RULED_LOG_ODDS
+        if is_one or not pauses[first].is_synthetic:
+            gap_s = pauses[second].gap_s if is_one else None
+            judged.append(JudgedPair(ending[first], log_odds, gap_s))
+    return judged
+
+
+def _report(log_odds: Tensor, pauses: list[Pause]) -> None:
     print(f"AUC, held out {'none':>16} {'rough words':>12} {'moonshine':>12}")
-    scored = [
-        (row, pause)
-        for row, pause in enumerate(pauses)
-        if pause.label == "respond" or (pause.label == "hold" and pause.gap_s >= SHORTEST_WAIT_S)
-    ]
+    scored = [(row, pause) for row, pause in enumerate(pauses) if pause.ends_or_interrupts_turn]
     for corpus in sorted({pause.recording.corpus for _, pause in scored}):
         part = [(row, pause) for row, pause in scored if pause.recording.corpus == corpus]
         plainest = min(pause.take for _, pause in part)
         done = {row: pause.label == "respond" for row, pause in part if pause.take == plainest}
-        found = odds[list(done)]
+        found = log_odds[list(done)]
         if found.isfinite().all() and len(set(done.values())) == 2:
             areas = (roc_auc_score(list(done.values()), column) for column in found.T)
             print(f"{corpus:17}", *(f"{area:12.3f}" for area in areas))

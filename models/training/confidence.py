@@ -1,61 +1,42 @@
 """Fits the probability that a text of Moonshine's is right, for each Moonshine model."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from edgeturn.audio import RATE, Samples
-from edgeturn.evaluation.recordings import Recording, load_manifest
+from edgeturn.audio import Samples
+from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import calibration_error
+from edgeturn.evaluation.texts import as_recognised
 from edgeturn.evaluation.wording import is_right
-from edgeturn.hearing.segmenter import PAUSE_S, Span
+from edgeturn.hearing.segmenter import PAUSE_S
 from edgeturn.recognizers import store
-from edgeturn.recognizers.confidence import COEFFICIENTS, cues
+from edgeturn.recognizers.confidence import cues
 from edgeturn.recognizers.moonshine_network import Network
-from edgeturn.turns.utterance import LEAD_S
-from models.training.noises import Noises
+from models.training.noises import NoiseFiles, Noises, load_noises
 from models.training.rooms import in_a_room, restage
-from models.training.synthesis import synthesise
 
-SEED = 0
-SYNTHETIC_SEEDS = range(900_000, 900_300)
-TURNS = {"speechocean": 300, "an4": 123, "words": 400}  # getgoing's texts are not what was said
+# getgoing's texts are another recognizer's, and not what was said.
+TURNS = {"synthetic": 300, "speechocean": 300, "an4": 123, "words": 400}
 NOISY_SHARE = 0.5
 
 
-def fit_confidence(data: Path, out: Path) -> None:
-    """Writes `COEFFICIENTS` into the folder `out`. Every Moonshine model must be installed."""
-    networks = [Network(store.find_model(model), model) for model in store.MOONSHINE_MODELS]
-    with tempfile.TemporaryDirectory() as scratch:
-        takes = list(_takes(data, Path(scratch)))
+def fit_confidence(recordings: list[Recording], noises: NoiseFiles) -> bytes:
+    """The content of the coefficients' file. Every Moonshine model must be installed."""
+    takes = list(_takes(recordings, load_noises(noises)))
+    networks = (Network(store.find_model(model), model) for model in store.MOONSHINE_MODELS)
     tables = [_fit(network, takes) for network in networks]
-    header = "# Written by models/training/confidence.py.\n"
-    (out / COEFFICIENTS).write_text("\n".join([header, *tables]))
+    return "\n".join(["# Written by models/training/confidence.py.\n", *tables]).encode()
 
 
-def as_recognised(samples: Samples, spans: tuple[Span, ...]) -> Samples:
-    """The speech with its long pauses shortened, as the engine feeds it to a recognizer."""
-    pieces, end = [], 0
-    for start_s, end_s in spans:
-        start, end = max(end, round((start_s - LEAD_S) * RATE)), round((end_s + PAUSE_S) * RATE)
-        pieces.append(samples[start:end])
-    return np.concatenate(pieces)
-
-
-def _takes(data: Path, scratch: Path) -> Iterator[tuple[Recording, Samples]]:
+def _takes(recordings: list[Recording], noises: Noises) -> Iterator[tuple[Recording, Samples]]:
     """Each turn as it was recorded, and in a made-up room."""
-    rng, noises = np.random.default_rng(SEED), Noises(data)
-    recorded = load_manifest(data / "turns/train.jsonl")
-    recorded += load_manifest(data / "commands/words-train.jsonl")
-    synthesise(data, scratch / "turns.jsonl", SYNTHETIC_SEEDS)
-    turns = [turn for turn in load_manifest(scratch / "turns.jsonl") if not _has_filler(turn)]
+    rng, turns = np.random.default_rng(0), []
     for corpus, count in TURNS.items():
-        part = [turn for turn in recorded if turn.corpus == corpus]
+        part = [turn for turn in recordings if turn.corpus == corpus and not _has_filler(turn)]
         turns += [part[i] for i in rng.permutation(len(part))[:count]]
     for turn in turns:
         samples = turn.samples(tail_s=PAUSE_S)

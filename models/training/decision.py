@@ -15,12 +15,9 @@ from models.training.fitting import draw_batches, fit
 from models.training.table import Table
 from models.training.voice import train_voice
 
-FOLDS = 4
-STEPS = 500
-
 # The columns of `Member.forward`, and those that count with each kind of evidence.
 VOICE, SPEECH, OPENING, TEXT, STATES = range(5)
-_OPINIONS_BY_EVIDENCE = [[VOICE], [VOICE, TEXT], [VOICE, TEXT, STATES]]
+_EXPERTS_BY_EVIDENCE = [[VOICE], [VOICE, TEXT], [VOICE, TEXT, STATES]]
 
 
 class Member(nn.Module):
@@ -29,13 +26,16 @@ class Member(nn.Module):
         self.voice, self.states = voice, states
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        frames, contours, context, states, ending, confidence, words = inputs
-        opinions = [
+        frames, contours, context, states, ending, score, words = inputs
+        log_odds = [
             self.voice(frames, contours, context),
             words[:, :1],
-            self.states(states, ending, confidence, words, context),
+            self.states(states, ending, score, words, context),
         ]
-        return torch.cat(opinions, dim=1)
+        return torch.cat(log_odds, dim=1)
+
+
+Fold = tuple[Member, Tensor]  # and the rows that it was not trained on
 
 
 class Committee(nn.Module):
@@ -44,8 +44,8 @@ class Committee(nn.Module):
         self.members, self.weighing = nn.ModuleList(members), weighing
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        opinions = torch.stack([member(*inputs) for member in self.members]).mean(0)
-        return self.weighing(opinions), opinions[:, SPEECH], opinions[:, OPENING]
+        log_odds = torch.stack([member(*inputs) for member in self.members]).mean(0)
+        return self.weighing(log_odds), log_odds[:, SPEECH], log_odds[:, OPENING]
 
 
 def inputs_of(table: Table, rough: bool = False) -> dict[str, Tensor]:
@@ -55,50 +55,55 @@ def inputs_of(table: Table, rough: bool = False) -> dict[str, Tensor]:
         "context": table.context,
         "states": table.states.float(),
         "ending": table.ending,
-        "confidence": table.confidence,
+        "score": table.score,
         "words": table.rough_words if rough else table.words,
     }
 
 
 @torch.no_grad()
-def opinions_of(member: Member, table: Table, rough: bool = False) -> Tensor:
+def expert_log_odds(member: Member, table: Table, rough: bool = False) -> Tensor:
     batches = torch.arange(len(table)).split(512)
     return torch.cat([member(*inputs_of(table[rows], rough).values()) for rows in batches])
 
 
-def train_member(table: Table, seed: int) -> Member:
+def train_member(
+    table: Table, rows: list[bool], seed: int, state_steps: int, voice_steps: int
+) -> Member:
     torch.manual_seed(seed)
-    states = train_states(table)
+    table = table[torch.tensor(rows)]
+    states = train_states(table, state_steps)
     with torch.no_grad():
         batches = torch.arange(len(table)).split(512)
-        teacher_odds = torch.cat([_state_odds(states, table, rows) for rows in batches])
-    return Member(train_voice(table, teacher_odds), states).eval()
+        teacher_log_odds = torch.cat([_state_log_odds(states, table, each) for each in batches])
+    return Member(train_voice(table, teacher_log_odds, voice_steps), states).eval()
 
 
-def train_states(table: Table) -> StateExpert:
-    expert, batches = StateExpert(), draw_batches(table.weight, STEPS, 192)
+def train_states(table: Table, steps: int) -> StateExpert:
+    expert, batches = StateExpert(), draw_batches(table.weight, steps, 192)
 
     def loss() -> Tensor:
         rows = next(batches)
-        return binary_cross_entropy_with_logits(_state_odds(expert, table, rows), table.done[rows])
+        return binary_cross_entropy_with_logits(
+            _state_log_odds(expert, table, rows), table.done[rows]
+        )
 
-    fit(expert, loss, STEPS, "state expert", rate=2e-3, decay=0.3)
+    fit(expert, loss, steps, "state expert", rate=2e-3, decay=0.3)
     return expert
 
 
-def _state_odds(expert: StateExpert, table: Table, rows: Tensor) -> Tensor:
-    cues = table.states, table.ending, table.confidence, table.words, table.context
+def _state_log_odds(expert: StateExpert, table: Table, rows: Tensor) -> Tensor:
+    cues = table.states, table.ending, table.score, table.words, table.context
     return expert(*(each[rows].float() for each in cues))[:, 0]
 
 
-def weigh(opinions: Tensor, rough_opinions: Tensor, table: Table) -> nn.Linear:
+def weigh(log_odds: Tensor, rough_log_odds: Tensor, done: Tensor, weight: Tensor) -> nn.Linear:
     """A logistic regression on the experts' held-out odds, for each kind of evidence."""
-    weighing = nn.Linear(opinions.shape[1], len(_OPINIONS_BY_EVIDENCE)).requires_grad_(False)
+    weighing = nn.Linear(log_odds.shape[1], len(_EXPERTS_BY_EVIDENCE)).requires_grad_(False)
     weighing.weight.zero_()
-    for evidence, (columns, odds) in enumerate(
-        zip(_OPINIONS_BY_EVIDENCE, [opinions, rough_opinions, opinions], strict=True)
+    for evidence, (columns, judged) in enumerate(
+        zip(_EXPERTS_BY_EVIDENCE, [log_odds, rough_log_odds, log_odds], strict=True)
     ):
-        regression = LogisticRegression().fit(odds[:, columns], table.done, table.weight)
+        regression = LogisticRegression().fit(judged[:, columns], done, weight)
         weighing.weight[evidence, columns] = torch.tensor(regression.coef_[0], dtype=torch.float)
         weighing.bias[evidence] = regression.intercept_.item()
     return weighing

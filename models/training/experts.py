@@ -1,4 +1,4 @@
-"""Two networks that judge a pause: one by ear, and one from Moonshine's hidden states."""
+"""Two networks that judge a pause: one from the sound, and one from Moonshine's hidden states."""
 
 import torch
 from torch import Tensor, nn
@@ -30,7 +30,7 @@ class Residual(Convolution):
         return steps + super().forward(steps)
 
 
-class Ear(nn.Module):
+class Encoder(nn.Module):
     """From frames to a step for each 40 ms. It slides over frequency too, as voices differ so."""
 
     def __init__(self, width: int) -> None:
@@ -54,7 +54,7 @@ class VoiceExpert(nn.Module):
     def __init__(self, width: int = 96) -> None:
         super().__init__()
         self.sounds = nn.Sequential(
-            Ear(width), Residual(width, width, 3), Residual(width, width, 3)
+            Encoder(width), Residual(width, width, 3), Residual(width, width, 3)
         )
         self.phrases = nn.Sequential(
             Convolution(width, width, 3, stride=2),
@@ -64,14 +64,14 @@ class VoiceExpert(nn.Module):
         )
         self.dropout = nn.Dropout(0.2)
         self.summary = nn.Sequential(nn.Linear(4 * width + CONTOURS + CONTEXT, 96), nn.GELU())
-        self.odds = nn.Linear(96, 3)
+        self.log_odds = nn.Linear(96, 3)
         self.imitated_encoder = nn.Conv1d(width, TAUGHT_SIZE, 1)
         self.imitated_decoder = nn.Linear(96, TAUGHT_SIZE)
 
     def forward(self, frames: Tensor, contours: Tensor, context: Tensor) -> Tensor:
-        return self.odds(self.listen(frames, contours, context)[1])
+        return self.log_odds(self.encode(frames, contours, context)[1])
 
-    def listen(self, frames: Tensor, contours: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, frames: Tensor, contours: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         steps = self.phrases(self.sounds(frames[:, -HEARD_FRAMES:]))
         stretches = [steps[..., -3:], steps[..., -6:-3], steps[..., -12:-6], steps]
         pooled = self.dropout(torch.cat([stretch.mean(2) for stretch in stretches], dim=1))
@@ -87,14 +87,14 @@ class StateExpert(nn.Module):
         wide = 5 * STATE_SIZE + word_model.SIZE
         self.scaling = nn.BatchNorm1d(wide, affine=False)
         self.narrowing = nn.Sequential(nn.Linear(wide, 48), nn.GELU(), nn.Dropout(0.3))
-        self.odds = perceptron(48 + ENDINGS + 2 + CONTEXT, 32, 1, dropout=0.1)
+        self.log_odds = perceptron(48 + ENDINGS + 2 + CONTEXT, 32, 1, dropout=0.1)
 
     def forward(
-        self, states: Tensor, ending: Tensor, confidence: Tensor, words: Tensor, context: Tensor
+        self, states: Tensor, ending: Tensor, score: Tensor, words: Tensor, context: Tensor
     ) -> Tensor:
         recent = states[:, :ENCODER_STEPS]
         stretches = [recent[:, -7:], recent[:, -15:-7], recent[:, -28:-15]]
         pooled = [*(stretch.mean(1) for stretch in stretches), states[:, -2], states[:, -1]]
         narrow = self.narrowing(self.dropout(self.scaling(torch.cat([*pooled, words[:, 2:]], 1))))
-        few = [ending.clamp(min=-12) / 4, 5 * confidence - 3, words[:, :1] / 2, context]
-        return self.odds(torch.cat([narrow, *few], dim=1))
+        few = [ending.clamp(min=-12) / 4, 5 * score - 3, words[:, :1] / 2, context]
+        return self.log_odds(torch.cat([narrow, *few], dim=1))

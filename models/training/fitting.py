@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator
 from io import BytesIO
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,6 +10,8 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from tqdm import trange
+
+torch.set_num_threads(1)  # a core for each job, and the same sums on any number of cores
 
 
 def draw_batches(chances: Tensor, steps: int, size: int) -> Iterator[Tensor]:
@@ -46,9 +47,8 @@ def export(
     inputs: dict[str, Tensor],
     outputs: list[str],
     varying: list[str],
-    path: Path,
-) -> None:
-    """Writes an ONNX file, in which the `varying` inputs and outputs may have any length."""
+) -> bytes:
+    """As an ONNX model, in which the `varying` inputs and outputs may have any length."""
     file = BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -61,7 +61,7 @@ def export(
             opset_version=17,
             dynamo=False,
         )
-    onnx.save(_with_half_weights(onnx.load_from_string(file.getvalue())), path)
+    return _with_half_weights(onnx.load_from_string(file.getvalue())).SerializeToString()
 
 
 def _with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -1,7 +1,5 @@
 """Trains the speech gate's network, on turns and noises mixed into scenes."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 from scipy.ndimage import binary_erosion
@@ -14,13 +12,13 @@ from edgeturn.evaluation.recordings import Recording
 from edgeturn.hearing.blocks import BLOCK_FRAMES
 from edgeturn.hearing.gate import HINDSIGHT, STATE_SIZE
 from models.training.fitting import export, fit
-from models.training.noises import load_noises
+from models.training.noises import NoiseFiles, load_noises
 from models.training.rooms import in_a_room, restage
 from models.training.workers import in_parallel
 
 SCENE_FRAMES = 480
-SCENES = 22_000
-STEPS = 4500
+
+_SHORT_TURN_S = 0.6  # with so few frames, each counts double: to miss them is to miss the turn
 
 
 def frame_scaling() -> nn.Linear:
@@ -42,29 +40,30 @@ class GateNetwork(nn.Module):
             nn.Linear(BLOCK_FRAMES * COLUMNS, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()
         )
         self.memory = nn.GRU(64, STATE_SIZE)
-        self.odds = nn.Linear(STATE_SIZE, 1 + BLOCK_FRAMES)
+        self.log_odds = nn.Linear(STATE_SIZE, 1 + BLOCK_FRAMES)
 
     def forward(self, frames: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """One stream, as the engine runs it."""
         blocks = self.block(self.scaling(frames).reshape(-1, BLOCK_FRAMES * COLUMNS))
         heard, state = self.memory(blocks.reshape(-1, 1, 64), state)
-        return self.odds(heard.reshape(-1, STATE_SIZE)), state
+        return self.log_odds(heard.reshape(-1, STATE_SIZE)), state
 
     def of_scenes(self, frames: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         blocks = self.block(self.scaling(frames).reshape(len(frames), -1, BLOCK_FRAMES * COLUMNS))
         heard, state = self.memory(blocks.transpose(0, 1), state)
-        return self.odds(heard).transpose(0, 1), state
+        return self.log_odds(heard).transpose(0, 1), state
 
 
-def make_scenes(recordings: list[Recording], data: Path) -> tuple[np.ndarray, ...]:
+def make_scenes(
+    recordings: list[Recording], noises: NoiseFiles, count: int
+) -> tuple[np.ndarray, ...]:
     """Frames, whether each is speech, and how much that label counts."""
-    rng = np.random.default_rng(0)
-    pairs = rng.integers(len(recordings), size=(SCENES, 2))
-    jobs = [([recordings[a], recordings[b]], data, seed) for seed, (a, b) in enumerate(pairs)]
+    choices = np.random.default_rng(0).integers(len(recordings), size=(count, 3))
+    jobs = [([recordings[at] for at in row], noises, seed) for seed, row in enumerate(choices)]
     return tuple(map(np.stack, zip(*in_parallel(_scene, jobs, "gate scenes"), strict=True)))
 
 
-def train_gate(scenes: tuple[np.ndarray, ...], path: Path) -> None:
+def train_gate(scenes: tuple[np.ndarray, ...], steps: int) -> bytes:
     torch.manual_seed(0)
     frames, speech, weight = map(torch.from_numpy, scenes)
     targets, weights = _per_block(speech), _per_block(weight)
@@ -78,14 +77,14 @@ def train_gate(scenes: tuple[np.ndarray, ...], path: Path) -> None:
             chosen = torch.randint(len(frames), (batch,))
             state = state * (torch.rand(batch, 1) < 0.25)
         half = frames[chosen].chunk(2, dim=1)[part].float()
-        odds, state = network.of_scenes(half, state)
+        log_odds, state = network.of_scenes(half, state)
         target, counts = (labels[chosen].chunk(2, dim=1)[part] for labels in (targets, weights))
         state, part = state.detach(), 1 - part
-        return binary_cross_entropy_with_logits(odds, target.float(), counts.float())
+        return binary_cross_entropy_with_logits(log_odds, target.float(), counts.float())
 
-    fit(network, loss, STEPS, "gate", rate=5e-3, decay=0.02)
+    fit(network, loss, steps, "gate", rate=5e-3, decay=0.02)
     example = {"frames": torch.zeros(4, COLUMNS), "state": torch.zeros(1, 1, STATE_SIZE)}
-    export(network, example, ["odds", "next_state"], ["frames", "odds"], path)
+    return export(network, example, ["log_odds", "next_state"], ["frames", "log_odds"])
 
 
 def _per_block(labels: Tensor) -> Tensor:
@@ -95,7 +94,7 @@ def _per_block(labels: Tensor) -> Tensor:
     return torch.cat([blocks[..., -1:], earlier], dim=-1)
 
 
-def _scene(turns: list[Recording], data: Path, seed: int) -> tuple[np.ndarray, ...]:
+def _scene(turns: list[Recording], noises: NoiseFiles, seed: int) -> tuple[np.ndarray, ...]:
     rng = np.random.default_rng(seed)
     sound = np.zeros(SCENE_FRAMES * HOP, np.float32)
     speech, weight = np.zeros(SCENE_FRAMES, np.float16), np.ones(SCENE_FRAMES, np.float16)
@@ -114,6 +113,8 @@ def _scene(turns: list[Recording], data: Path, seed: int) -> tuple[np.ndarray, .
         faint = voice[: frames * HOP].reshape(frames, HOP).std(axis=1) < 0.06
         speech[at : at + frames] = inside
         weight[at : at + frames] = ~(faint & binary_erosion(inside, iterations=6))
+        if spans[-1][1] - spans[0][0] < _SHORT_TURN_S:
+            weight[at : at + frames] *= 1 + inside
         at += frames
-    samples = in_a_room(sound, load_noises(data), 1.0 if noise_alone else 0.5, rng)
+    samples = in_a_room(sound, load_noises(noises), 1.0 if noise_alone else 0.5, rng)
     return Frontend().process(samples).astype(np.float16), speech, weight

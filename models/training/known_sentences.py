@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from edgeturn.audio import RATE, Samples
 from edgeturn.config import Config
 from edgeturn.evaluation.recordings import Recording
+from edgeturn.evaluation.texts import as_recognised
 from edgeturn.hearing.segmenter import PAUSE_S
 from edgeturn.recognizers import store
 from edgeturn.recognizers.base import Transcript
@@ -22,7 +23,6 @@ from edgeturn.sentences.tree import Tree
 from edgeturn.sentences.weighing import best_candidate
 from edgeturn.turns.utterance import LEAD_S
 from models.training.commands import HOME, NEAR_MISSES, draw, load_grammar, spoken
-from models.training.confidence import as_recognised
 from models.training.noises import Noises, unit_level
 from models.training.rooms import in_a_room
 

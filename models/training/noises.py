@@ -1,18 +1,24 @@
 """Sounds that are not speech: recorded ones, bent out of shape, and made-up ones."""
 
-from functools import cache
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from functools import cache, partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import soxr
 from scipy import fft, signal
 
 from edgeturn.audio import RATE
-from edgeturn.audio.files import read_audio
+from edgeturn.audio.files import AUDIO_SUFFIXES, read_audio
+from edgeturn.errors import EdgeturnError
 
 # Never trained on, so that the benchmarks can show how unknown noise fares.
 HELD_OUT = ("clock", "helicopter", "running-tap")
 INSTRUMENTS = Path("/usr/share/sonic-pi/samples")  # Debian's sonic-pi-samples, CC0
+
+_Maker = Callable[[int, np.random.Generator], np.ndarray]
 
 
 def unit_level(sound: np.ndarray) -> np.ndarray:
@@ -28,27 +34,37 @@ def coloured(length: int, rng: np.random.Generator) -> np.ndarray:
     return unit_level(fft.irfft(spectrum * slope, size)[:length])
 
 
+@dataclass(frozen=True)
+class NoiseFiles:
+    rooms: tuple[Path, ...]
+    music: tuple[Path, ...]
+    instruments: tuple[Path, ...]
+
+    @classmethod
+    def find(cls, data: Path, instruments: Path = INSTRUMENTS) -> Self:
+        folders = data / "noise", data / "music/train", instruments
+        found = [tuple(sorted(filter(_is_for_training, folder.glob("*")))) for folder in folders]
+        for folder, files in zip(folders, found, strict=True):
+            if not files:
+                raise EdgeturnError(f"there are no sounds in {folder}")
+        return cls(*found)
+
+
+def _is_for_training(file: Path) -> bool:
+    return file.suffix in AUDIO_SUFFIXES and file.stem not in HELD_OUT
+
+
 class Noises:
-    def __init__(self, data: Path) -> None:
-        files = [file for file in sorted(data.glob("noise/*.opus")) if file.stem not in HELD_OUT]
-        self._rooms = [read_audio(file).astype(np.float32) for file in files]
-        self._instruments = [
-            read_audio(file).astype(np.float32) for file in sorted(INSTRUMENTS.glob("*.flac"))
-        ]
-        if not self._rooms or not self._instruments:
-            raise SystemExit(f"noise is needed in {data / 'noise'} and in {INSTRUMENTS}")
+    def __init__(self, files: NoiseFiles) -> None:
+        self._rooms, self._music, self._instruments = (
+            [read_audio(file).astype(np.float32) for file in kind] for kind in astuple(files)
+        )
 
     def draw(self, length: int, rng: np.random.Generator) -> np.ndarray:
-        kinds = [self._room, self._instrument, _machine, _bursts, _whistles]
-        noise = kinds[rng.choice(len(kinds), p=[0.55, 0.18, 0.09, 0.12, 0.06])](length, rng)
+        rooms, music = partial(_excerpt, self._rooms), partial(_excerpt, self._music)
+        kinds: list[_Maker] = [rooms, music, self._instrument, _machine, _bursts, _whistles]
+        noise = kinds[rng.choice(len(kinds), p=[0.45, 0.18, 0.13, 0.07, 0.12, 0.05])](length, rng)
         return unit_level(noise).astype(np.float32)
-
-    def _room(self, length: int, rng: np.random.Generator) -> np.ndarray:
-        source = self._rooms[rng.integers(len(self._rooms))]
-        speed = 1.0 if rng.random() < 0.4 else rng.uniform(0.65, 1.4)
-        places = rng.integers(len(source)) + np.arange(int(length * speed) + 8)
-        piece = source.take(places, mode="wrap")[:: -1 if rng.random() < 0.15 else 1]
-        return soxr.resample(piece, RATE * speed, RATE, "LQ")[:length]
 
     def _instrument(self, length: int, rng: np.random.Generator) -> np.ndarray:
         track = np.zeros(length, np.float32)
@@ -60,6 +76,14 @@ class Noises:
 
 
 load_noises = cache(Noises)
+
+
+def _excerpt(sources: list[np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
+    source = sources[rng.integers(len(sources))]
+    speed = 1.0 if rng.random() < 0.4 else rng.uniform(0.65, 1.4)
+    places = rng.integers(len(source)) + np.arange(int(length * speed) + 8)
+    piece = source.take(places, mode="wrap")[:: -1 if rng.random() < 0.15 else 1]
+    return soxr.resample(piece, RATE * speed, RATE, "LQ")[:length]
 
 
 def _machine(length: int, rng: np.random.Generator) -> np.ndarray:

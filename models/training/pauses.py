@@ -1,7 +1,7 @@
 """Plays recordings to the engine itself, and keeps the cues that it gathers at each pause."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -14,23 +14,27 @@ from edgeturn.config import Config, TurnSettings
 from edgeturn.controls import Speaking, Spoken
 from edgeturn.decision.cues import Cues, state_cues
 from edgeturn.decision.judge import Judgement
+from edgeturn.decision.policy import SHORTEST_WAIT_S, Policy
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.hearing.segmenter import Span
 from edgeturn.inference import Session, open_session
+from edgeturn.languages import ENGLISH
 from edgeturn.recognizers import load_recognizer
+from edgeturn.recognizers.base import Recognizer
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.users.profile import Profile
-from models.training.noises import load_noises
+from models.training.noises import NoiseFiles, load_noises
 from models.training.rooms import in_a_room, restage
 from models.training.workers import in_parallel
 
-Label = Literal["hold", "respond", "noise", "sequel"]  # a sequel is a later IPU, heard alone
+Label = Literal["hold", "respond", "noise", "continuation"]  # the last: a later IPU, heard alone
 
 _ENDLESS_PATIENCE = Config(turns=TurnSettings(patience=10, echo_cancelled=True, max_turn_s=120))
+_ENDLESS_POLICY = Policy(*[1.0] * len(fields(Policy)))  # any holds, at the holding judge's log odds
 _END_TOLERANCE_S = 0.25
-_TURNS_PER_SITTING = 10
-_CREDULITY = 3.5
+_TURNS_PER_SESSION = 10
+_LENIENCY_LOG_ODDS = 3.5
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,21 @@ class Pause:
     states: dict[str, np.ndarray]
 
     @property
+    def is_synthetic(self) -> bool:
+        return self.recording.corpus == "synthetic"
+
+    @property
+    def ends_or_interrupts_turn(self) -> bool:
+        """Whether it is a turn's end, or a mid-turn pause that is long enough to be cut off."""
+        return self.label == "respond" or (self.label == "hold" and self.gap_s >= SHORTEST_WAIT_S)
+
+    @property
     def is_opening(self) -> bool:
         """Whether it follows a turn's first IPU."""
         return self.label in ("hold", "respond") and not self.cues.pause_before_s
 
 
-class _Listener:
+class _HoldingJudge:
     """Stands where the judge does, always holds, and remembers what it was asked."""
 
     def __init__(self) -> None:
@@ -64,35 +77,37 @@ class _Listener:
 
 
 @dataclass
-class _CredulousGate:
+class _LenientGate:
     network: Session
 
     def run(self, outputs: None, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-        odds, state = self.network.run(outputs, inputs)
-        return [odds + _CREDULITY, state]
+        log_odds, state = self.network.run(outputs, inputs)
+        return [log_odds + _LENIENCY_LOG_ODDS, state]
 
 
-def collect(recordings: list[Recording], take: int, data: Path, gate: Path) -> list[Pause]:
-    """Half of the sittings keep the speaker's profile, so both new and known users are heard."""
+def collect(recordings: list[Recording], take: int, noises: NoiseFiles, gate: bytes) -> list[Pause]:
+    """Half of the sessions keep the speaker's profile, so both new and known users are heard."""
     ordered = sorted(recordings, key=lambda recording: recording.speaker)
     by_speaker = [list(turns) for _, turns in groupby(ordered, lambda each: each.speaker)]
-    sittings = [
-        turns[at : at + _TURNS_PER_SITTING]
+    sessions = [
+        turns[at : at + _TURNS_PER_SESSION]
         for turns in by_speaker
-        for at in range(0, len(turns), _TURNS_PER_SITTING)
+        for at in range(0, len(turns), _TURNS_PER_SESSION)
     ]
-    jobs = [(turns, take, data, gate, seed) for seed, turns in enumerate(sittings)]
+    jobs = [(turns, take, noises, gate, seed) for seed, turns in enumerate(sessions)]
     title = f"{recordings[0].corpus}, take {take}"
-    return [pause for found in in_parallel(_sitting, jobs, title) for pause in found]
+    return [pause for found in in_parallel(_session, jobs, title) for pause in found]
 
 
-def collect_noise(scenes: int, data: Path, gate: Path) -> list[Pause]:
+def collect_noise(scenes: int, noises: NoiseFiles, gate: bytes) -> list[Pause]:
     """The noises that get past the gate, and those that nearly do."""
-    jobs = [(data, gate, seed) for seed in range(scenes)]
+    jobs = [(noises, gate, seed) for seed in range(scenes)]
     return [pause for found in in_parallel(_noise, jobs, "noise") for pause in found]
 
 
-def _sitting(turns: list[Recording], take: int, data: Path, gate: Path, seed: int) -> list[Pause]:
+def _session(
+    turns: list[Recording], take: int, noises: NoiseFiles, gate: bytes, seed: int
+) -> list[Pause]:
     rng, pauses = np.random.default_rng([take, seed]), []
     profiles: dict[str, Profile] | None = {} if rng.random() < 0.5 else None
     for turn in turns:
@@ -100,7 +115,7 @@ def _sitting(turns: list[Recording], take: int, data: Path, gate: Path, seed: in
         if take:
             voice, spans = restage(samples, turn.speech, rng)
             samples, turn = (
-                in_a_room(voice, load_noises(data), 0.3, rng),
+                in_a_room(voice, load_noises(noises), 0.3, rng),
                 replace(turn, speech=spans),
             )
         samples = samples[: round((turn.end_s + 0.55) * RATE)]
@@ -111,23 +126,23 @@ def _sitting(turns: list[Recording], take: int, data: Path, gate: Path, seed: in
                 gap_s = heard[at + 1][1].pause_before_s if at + 1 < len(heard) else 0.0
                 pauses.append(_pause(turn, take, label, end_s, gap_s, cues))
         if take <= 1:
-            pauses += _sequels(turn, take, samples, gate)
+            pauses += _continuations(turn, take, samples, gate)
     return pauses
 
 
-def _sequels(turn: Recording, take: int, samples: Samples, gate: Path) -> Iterator[Pause]:
+def _continuations(turn: Recording, take: int, samples: Samples, gate: bytes) -> Iterator[Pause]:
     for (_, end_s), (start_s, stop_s) in pairwise(turn.speech):
         from_s = max(end_s + 0.1, start_s - 0.3)
         piece = samples[round(from_s * RATE) : round((stop_s + 0.3) * RATE)]
         for _, cues in _hear(piece, _open_gate(gate))[:1]:
-            yield _pause(turn, take, "sequel", end_s, start_s - end_s, cues)
+            yield _pause(turn, take, "continuation", end_s, start_s - end_s, cues)
 
 
-def _noise(data: Path, gate: Path, seed: int) -> list[Pause]:
+def _noise(noises: NoiseFiles, gate: bytes, seed: int) -> list[Pause]:
     rng = np.random.default_rng([99, seed])
-    samples = in_a_room(np.zeros(6 * RATE, np.float32), load_noises(data), 1.0, rng)
-    source = Recording(f"noise/{seed}", data, f"noise-{seed}", ())
-    heard = _hear(samples, _CredulousGate(_open_gate(gate)))
+    samples = in_a_room(np.zeros(6 * RATE, np.float32), load_noises(noises), 1.0, rng)
+    source = Recording(f"noise/{seed}", Path(), f"noise-{seed}", ())
+    heard = _hear(samples, _LenientGate(_open_gate(gate)))
     return [_pause(source, 1, "noise", end_s, 0.0, cues) for end_s, cues in heard[:3]]
 
 
@@ -155,14 +170,14 @@ def _hear(
     profiles: dict[str, Profile] | None = None,
     prompt: Speaking | None = None,
 ) -> list[tuple[float, Cues]]:
-    listener, ends_s = _Listener(), []
-    models = replace(_models(), gate=gate, judge=listener)
+    judge, ends_s = _HoldingJudge(), []
+    models = Models(gate, _moonshine(), judge, _ENDLESS_POLICY, ENGLISH)
     engine = Engine(_ENDLESS_PATIENCE, models, profiles, on_pause=lambda t, _: ends_s.append(t))
     if prompt:
         engine.control(prompt)
         engine.control(Spoken())
     engine.feed(samples)
-    heard = list(zip(ends_s, listener.asked, strict=True))
+    heard = list(zip(ends_s, judge.asked, strict=True))
     if profiles is not None:
         engine.finish()
     return heard
@@ -172,5 +187,5 @@ _open_gate = cache(open_session)
 
 
 @cache
-def _models() -> Models:
-    return Models.load(recognizer=load_recognizer("moonshine"))
+def _moonshine() -> Recognizer:
+    return load_recognizer("moonshine")

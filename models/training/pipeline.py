@@ -1,114 +1,108 @@
-"""The stages of training, in order.
+"""The stages of training, in order. A run that was stopped goes on from their checkpoints."""
 
-Each stage leaves a checkpoint in the work folder, and a run that was stopped goes on from there.
-"""
-
-import shutil
-import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import torch
 
-from edgeturn.decision.words import Vocabulary, WordClasses, WordReader
+from edgeturn.decision.bundle import write_manifest
 from edgeturn.evaluation.recordings import Recording, load_manifest, load_recordings
-from edgeturn.inference import open_session
-from edgeturn.languages import ENGLISH
+from edgeturn.inference import open_session, shipped
+from edgeturn.recognizers.confidence import COEFFICIENTS
 from models.training import decision, gate, word_model
-from models.training.assembly import assemble
+from models.training.assembly import assemble, report_left_out
+from models.training.checkpoints import OWN_FOLDER, Result, Stage
+from models.training.confidence import fit_confidence
+from models.training.noises import NoiseFiles
 from models.training.pauses import Pause, collect, collect_noise
+from models.training.recipe import Recipe
 from models.training.synthesis import synthesise
-from models.training.table import Table, hashed
+from models.training.table import hashed, tabulate
 from models.training.workers import in_parallel
 
-SYNTHETIC_TURNS = 7000
-NOISE_SCENES = 4000
-RECORDED_TAKES, MORE_TAKES = 4, 2
-
-Result = TypeVar("Result")
+_GATE_SYNTHETIC_TURNS = 1500
+_GATE_COMMAND_REPEATS = 3  # a missed word is a missed turn
+_MORE_TAKES = 2
 
 
-def train(data: Path, more: list[Path], work: Path, out: Path, left_out: list[str] | None) -> None:
-    recorded = load_manifest(data / "turns/train.jsonl")
-    if not (manifest := work / "synthetic/turns.jsonl").exists():
-        synthesise(data, manifest, range(SYNTHETIC_TURNS))
-    synthetic = load_manifest(manifest)
-    tokens, words = _gate_and_words(recorded + synthetic[:1500], data, work)
+class Pipeline:
+    """`more` are further folders of recorded turns."""
 
-    def takes(turns: list[Recording], numbers: range) -> list[Pause]:
-        name = f"{_fingerprint(turns)}-take"
-        return [
-            pause
-            for take in numbers
-            for pause in _kept(work / f"{name}-{take}.pt", collect, turns, take, data, gate_file)
+    def __init__(
+        self, data: Path, noises: NoiseFiles, more: list[Path], work: Path, recipe: Recipe
+    ) -> None:
+        self._work, self._recipe, self._noises = work, recipe, noises
+        turns = load_manifest(data / "turns/train.jsonl")
+        commands = load_manifest(data / "commands/words-train.jsonl")
+        texts, seeds = data / "text", range(recipe.synthetic_turns)
+        synthesis = Stage(work, synthesise, texts, OWN_FOLDER, seeds, recipe.voices)
+        synthetic = load_manifest(synthesis.result())
+
+        heard = turns + commands * _GATE_COMMAND_REPEATS + synthetic[:_GATE_SYNTHETIC_TURNS]
+        scenes = Stage(work, gate.make_scenes, heard, noises, recipe.gate_scenes)
+        self._gate = Stage(work, gate.train_gate, scenes, recipe.gate_steps)
+        dialogues, sizes = (
+            data / "dialogues/icsi-train.jsonl.gz",
+            (recipe.word_requests, recipe.word_steps),
+        )
+        self._words = Stage(work, word_model.train_words, texts, dialogues, *sizes)
+        self._confidence = self._recognising(fit_confidence, turns + commands + synthetic, noises)
+        scenes.build()
+        _build_all([self._gate, self._words, self._confidence], "gate, words and confidence")
+
+        self._takes = self._played(turns + commands, range(recipe.takes))
+        self._takes += self._played(synthetic, range(1, 2))
+        for folder in more:
+            recordings = load_recordings(folder, open_session(self._gate.result()))
+            self._takes += self._played(recordings, range(_MORE_TAKES))
+        self._takes.append(
+            self._recognising(collect_noise, recipe.noise_scenes, noises, self._gate)
+        )
+        self._table = Stage(work, tabulate, self._takes, self._words)
+
+    def write_bundle(self, out: Path) -> None:
+        speakers, count = self._table.result().speaker, self._recipe.folds
+        folds = self._folds({f"{fold}": speakers % count == fold for fold in range(count)})
+        files, policy = assemble(folds, self._pauses(), self._table.result(), self._words.result())
+        out.mkdir(parents=True, exist_ok=True)
+        files |= {"gate.onnx": self._gate.result(), COEFFICIENTS: self._confidence.result()}
+        for name, content in files.items():
+            (out / name).write_bytes(content)
+        write_manifest(out, policy)
+
+    def score_left_out(self, corpora: list[str]) -> None:
+        table = self._table.result()
+        folds = self._folds({corpus: table.corpus == hashed(corpus) for corpus in corpora})
+        report_left_out(folds, self._pauses(), table)
+
+    def _played(self, turns: list[Recording], takes: range) -> list[Stage[list[Pause]]]:
+        return [self._recognising(collect, turns, take, self._noises, self._gate) for take in takes]
+
+    def _recognising(self, make: Callable[..., Result], *inputs: object) -> Stage[Result]:
+        """A stage that runs Moonshine."""
+        graphs = sorted(shipped(".").glob("moonshine*.onnx"))
+        return Stage(self._work, make, *inputs, also_reads=graphs)
+
+    def _pauses(self) -> list[Pause]:
+        return [pause for take in self._takes for pause in take.result()]
+
+    def _folds(self, held_out: dict[str, torch.Tensor]) -> list[decision.Fold]:
+        steps = self._recipe.state_steps, self._recipe.voice_steps
+        members = [
+            Stage(
+                self._work,
+                decision.train_member,
+                self._table,
+                (~rows).tolist(),
+                hashed(name),
+                *steps,
+            )
+            for name, rows in held_out.items()
         ]
-
-    gate_file = work / "gate.onnx"
-    pauses = takes(recorded, range(RECORDED_TAKES)) + takes(synthetic, range(1, 2))
-    pauses += _kept(work / "noise.pt", collect_noise, NOISE_SCENES, data, gate_file)
-    for folder in more:
-        pauses += takes(load_recordings(folder, open_session(gate_file)), range(MORE_TAKES))
-
-    folder = work / _fingerprint([pause.recording for pause in pauses])
-    train_judge(pauses, tokens, words, folder, out, left_out)
-    if not left_out:
-        shutil.copy(gate_file, out)
-        (out / "vocabulary.txt").write_text("\n".join(tokens) + "\n")
+        _build_all(members, "members")
+        return list(zip(map(Stage.result, members), held_out.values(), strict=True))
 
 
-def train_judge(
-    pauses: list[Pause],
-    tokens: list[str],
-    words: word_model.WordNetwork,
-    work: Path,
-    out: Path,
-    left_out: list[str] | None,
-) -> None:
-    reader = WordReader(Vocabulary(tokens), WordClasses(ENGLISH))
-    table = _kept(work / "table.pt", Table.of, pauses, words, reader)
-    if left_out:
-        folds = {corpus: table.corpus == hashed(corpus) for corpus in left_out}
-    else:
-        folds = {f"{n}": table.speaker % decision.FOLDS == n for n in range(decision.FOLDS)}
-    jobs = [(work, name, held_out) for name, held_out in folds.items()]
-    members = in_parallel(_member, jobs, "members")
-    target = None if left_out else out
-    assemble(list(zip(members, folds.values(), strict=True)), pauses, table, words, reader, target)
-
-
-def _gate_and_words(
-    turns: list[Recording], data: Path, work: Path
-) -> tuple[list[str], word_model.WordNetwork]:
-    """The two networks that need nothing from each other, on a core each."""
-    jobs: list[tuple[object, ...]] = [(_kept, work / "words.pt", word_model.train_words, data)]
-    if not (work / "gate.onnx").exists():
-        jobs.append((gate.train_gate, gate.make_scenes(turns, data), work / "gate.onnx"))
-    return in_parallel(_on_one_thread, jobs, "gate and words")[0]
-
-
-def _member(work: Path, fold: str, held_out: torch.Tensor) -> decision.Member:
-    def train_on_the_rest() -> decision.Member:
-        table = torch.load(work / "table.pt", weights_only=False, mmap=True)
-        return decision.train_member(table[~held_out], hashed(fold))
-
-    return _on_one_thread(_kept, work / f"member-{fold}.pt", train_on_the_rest)
-
-
-def _on_one_thread(job: Callable[..., Result], *arguments: object) -> Result:
-    torch.set_num_threads(1)
-    return job(*arguments)
-
-
-def _kept(checkpoint: Path, make: Callable[..., Result], *arguments: object) -> Result:
-    if checkpoint.exists():
-        return torch.load(checkpoint, weights_only=False)
-    result, partial = make(*arguments), checkpoint.with_suffix(".partial")
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    torch.save(result, partial)
-    partial.rename(checkpoint)
-    return result
-
-
-def _fingerprint(turns: list[Recording]) -> str:
-    return f"{zlib.crc32(repr([(turn.id, turn.speech) for turn in turns]).encode()):08x}"
+def _build_all(stages: list[Stage[Any]], title: str) -> None:
+    in_parallel(Stage.build, [(stage,) for stage in stages], title)

@@ -13,11 +13,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from edgeturn.decision.judge import Judgement, pair_cues
-from edgeturn.decision.words import WordReader
 from models.training.experts import perceptron
 from models.training.fitting import fit
 from models.training.pauses import Pause
-from models.training.word_model import WordNetwork, read_all
+from models.training.word_model import WordModel, read_all
 
 Pair = tuple[int, int, bool]  # two rows, and whether they are one turn
 
@@ -47,12 +46,12 @@ def make_pairs(pauses: list[Pause]) -> list[Pair]:
         if pause.is_opening:
             openings[speaker].append(row)
     pairs = []
-    for row, sequel in enumerate(pauses):
-        speaker = sequel.recording.speaker, sequel.take
-        if sequel.label != "sequel" or not endings[speaker]:
+    for row, continuation in enumerate(pauses):
+        speaker = continuation.recording.speaker, continuation.take
+        if continuation.label != "continuation" or not endings[speaker]:
             continue
-        held = holds[sequel.recording.id, sequel.take]
-        first = next((at for at in held if abs(pauses[at].end_s - sequel.end_s) < 0.2), None)
+        held = holds[continuation.recording.id, continuation.take]
+        first = next((at for at in held if abs(pauses[at].end_s - continuation.end_s) < 0.2), None)
         ending = rng.choice(endings[speaker])
         others = [
             at for at in openings[speaker] if pauses[at].recording != pauses[ending].recording
@@ -62,13 +61,11 @@ def make_pairs(pauses: list[Pause]) -> list[Pair]:
     return pairs
 
 
-def cues_of_pairs(
-    pairs: list[Pair], judgements: list[Judgement], network: WordNetwork, reader: WordReader
-) -> Tensor:
+def cues_of_pairs(pairs: list[Pair], judgements: list[Judgement], words: WordModel) -> Tensor:
     judged = [(judgements[first], judgements[second]) for first, second, _ in pairs]
-    texts = [reader.pair(*(each.cues.transcript.text for each in pair)) for pair in judged]
-    word_odds = read_all(network, texts)[:, 1].tolist()
-    cues = [pair_cues(*pair, odds) for pair, odds in zip(judged, word_odds, strict=True)]
+    texts = [words.reader.pair(*(each.cues.transcript.text for each in pair)) for pair in judged]
+    word_log_odds = read_all(words.network, texts)[:, 1].tolist()
+    cues = [pair_cues(*pair, each) for pair, each in zip(judged, word_log_odds, strict=True)]
     return torch.from_numpy(np.stack(cues))
 
 
@@ -81,8 +78,8 @@ def train_restoration(wordless: Tensor, worded: Tensor, pairs: list[Pair]) -> Re
     def loss() -> Tensor:
         rows = torch.randint(len(pairs), (256,))
         without, with_words = network(torch.cat([wordless[rows], worded[rows]])).chunk(2)
-        odds = torch.cat([without[:, 0], with_words[:, 1]])
-        return binary_cross_entropy_with_logits(odds, one_turn[rows].repeat(2))
+        log_odds = torch.cat([without[:, 0], with_words[:, 1]])
+        return binary_cross_entropy_with_logits(log_odds, one_turn[rows].repeat(2))
 
     fit(network, loss, 1000, "restoration", rate=1e-2)
     return network

@@ -11,7 +11,7 @@ import soundfile
 import soxr
 
 from edgeturn.audio import RATE
-from models.training.sentences import Request, draw_request, public_texts
+from models.training.sentences import Request, Requests
 from models.training.voices import VOICE_RATE, espeak, piper
 from models.training.workers import in_parallel
 
@@ -20,22 +20,21 @@ PIPER_NAMES = ["ljspeech", "john", "bryce", "kristin", "norman"]
 TRAINING_VOICES = (*(f"en_US-{name}-medium" for name in PIPER_NAMES), ESPEAK)
 ESPEAK_ACCENTS = ["en-us", "en-gb", "en-gb-scotland", "en-gb-x-rp", "en-029", "en-us-nyc"]
 ESPEAK_VARIANTS = ["", "", "+m1", "+m2", "+m3", "+m7", "+f1", "+f2", "+f3", "+f4", "+klatt"]
-QUESTION_WORDS = ("is ", "are ", "can ", "could ", "would ", "did ", "do ", "will ", "what", "how ")
+QUESTION_WORDS = ("is ", "are ", "can ", "could ", "would ", "did ", "do ", "will ", "wh", "how ")
 
 
 def synthesise(
-    data: Path, manifest: Path, seeds: range, voices: tuple[str, ...] = TRAINING_VOICES
-) -> None:
-    """A turn for each seed, beside the manifest."""
-    manifest.parent.mkdir(parents=True, exist_ok=True)
-    texts = [text for text in public_texts(data) if len(text.split()) <= 12]
-    rng = random.Random(seeds.start)
+    texts: Path, folder: Path, seeds: range, voices: tuple[str, ...] = TRAINING_VOICES
+) -> Path:
+    """A turn for each seed. Returns their manifest."""
+    folder.mkdir(parents=True, exist_ok=True)
+    requests, rng = Requests(texts, most_words=12), random.Random(seeds.start)
     jobs = [
-        (draw_request(texts, rng), rng.choice(voices), manifest.with_name(f"{seed}.flac"), seed)
-        for seed in seeds
+        (requests.draw(rng), rng.choice(voices), folder / f"{seed}.flac", seed) for seed in seeds
     ]
-    rows = in_parallel(_speak_turn, jobs, "synthesis")
+    rows, manifest = in_parallel(_speak_turn, jobs, "synthesis"), folder / "turns.jsonl"
     manifest.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return manifest
 
 
 def _speak_turn(request: Request, voice: str, path: Path, seed: int) -> dict[str, object]:

@@ -10,11 +10,10 @@ import torch
 from torch import Tensor
 
 from edgeturn.decision.policy import SHORTEST_WAIT_S, probability
-from edgeturn.decision.words import WordReader
 from edgeturn.languages import ENGLISH
 from models.training.pauses import Pause
 from models.training.word_errors import garble
-from models.training.word_model import WordNetwork, read_all
+from models.training.word_model import WordModel, read_all
 
 VOSK_LIKE_ERROR_RATE = 0.25
 
@@ -25,6 +24,7 @@ _WEIGHTS = {
     "getgoing": (1.8, 0.75),
     "speechocean": (1.0, 1.0),
     "an4": (2.0, 2.0),
+    "words": (1.0, 1.0),
 }
 _OTHER_WEIGHTS = (0.7, 0.7)
 
@@ -36,7 +36,7 @@ class Table:
     context: Tensor
     states: Tensor
     ending: Tensor
-    confidence: Tensor
+    score: Tensor  # the recognizer's
     words: Tensor  # what the word network makes of Moonshine's text
     rough_words: Tensor  # and of that text with errors added
     done: Tensor
@@ -46,32 +46,33 @@ class Table:
     speaker: Tensor  # a hash
     corpus: Tensor  # a hash
 
-    @classmethod
-    def of(cls, pauses: list[Pause], network: WordNetwork, reader: WordReader) -> Self:
-        texts = [pause.cues.transcript.text for pause in pauses]
-        words = read_all(network, [reader.one(text) for text in texts])
-        return cls(
-            frames=_stack([pause.cues.frames for pause in pauses]),
-            contours=_stack([pause.cues.contours for pause in pauses]),
-            context=_stack([pause.cues.context for pause in pauses]),
-            states=_stack([pause.states["states"] for pause in pauses]),
-            ending=_stack([pause.states["ending"] for pause in pauses]).float(),
-            confidence=torch.tensor([[pause.cues.transcript.score] for pause in pauses]),
-            words=words,
-            rough_words=read_all(network, [reader.one(text) for text in roughened(texts)]),
-            done=torch.tensor([float(pause.label == "respond") for pause in pauses]),
-            speech=torch.tensor([float(pause.label != "noise") for pause in pauses]),
-            opening=torch.tensor([_opening(pause) for pause in pauses]),
-            weight=torch.tensor(list(map(_weight, pauses, words[:, 0].tolist()))),
-            speaker=torch.tensor([hashed(pause.recording.speaker) for pause in pauses]),
-            corpus=torch.tensor([hashed(pause.recording.corpus) for pause in pauses]),
-        )
-
     def __len__(self) -> int:
         return len(self.done)
 
     def __getitem__(self, rows: Tensor) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def tabulate(takes: list[list[Pause]], model: WordModel) -> Table:
+    pauses = [pause for take in takes for pause in take]
+    texts = [pause.cues.transcript.text for pause in pauses]
+    words = read_all(model.network, [model.reader.one(text) for text in texts])
+    return Table(
+        frames=_stack([pause.cues.frames for pause in pauses]),
+        contours=_stack([pause.cues.contours for pause in pauses]),
+        context=_stack([pause.cues.context for pause in pauses]),
+        states=_stack([pause.states["states"] for pause in pauses]),
+        ending=_stack([pause.states["ending"] for pause in pauses]).float(),
+        score=torch.tensor([[pause.cues.transcript.score] for pause in pauses]),
+        words=words,
+        rough_words=read_all(model.network, [model.reader.one(text) for text in roughened(texts)]),
+        done=torch.tensor([float(pause.label == "respond") for pause in pauses]),
+        speech=torch.tensor([float(pause.label != "noise") for pause in pauses]),
+        opening=torch.tensor([_opening(pause) for pause in pauses]),
+        weight=torch.tensor(list(map(_weight, pauses, words[:, 0].tolist()))),
+        speaker=torch.tensor([hashed(pause.recording.speaker) for pause in pauses]),
+        corpus=torch.tensor([hashed(pause.recording.corpus) for pause in pauses]),
+    )
 
 
 def hashed(name: str) -> int:
@@ -89,18 +90,18 @@ def roughened(texts: list[str]) -> list[str]:
 
 
 def _opening(pause: Pause) -> float:
-    return 0.0 if pause.label == "sequel" else 1.0 if pause.is_opening else -1.0
+    return 0.0 if pause.label == "continuation" else 1.0 if pause.is_opening else -1.0
 
 
-def _weight(pause: Pause, text_odds: float) -> float:
+def _weight(pause: Pause, text_log_odds: float) -> float:
     if pause.label not in ("hold", "respond"):
         return 0.0
     hold, respond = _WEIGHTS.get(pause.recording.corpus, _OTHER_WEIGHTS)
     if pause.label == "respond":
         return respond
-    if pause.recording.corpus == "synthetic":
+    if pause.is_synthetic:
         # It is cut at random, but people seldom hesitate where the request is already whole.
-        hold *= 1 - 0.8 * probability(text_odds + 1)
+        hold *= 1 - 0.8 * probability(text_log_odds + 1)
     return hold if pause.gap_s >= SHORTEST_WAIT_S else hold / 3
 
 

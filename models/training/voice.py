@@ -19,13 +19,12 @@ from models.training.experts import HEARD_FRAMES, TAUGHT_SIZE, VoiceExpert
 from models.training.fitting import draw_batches, fit
 from models.training.table import Table
 
-STEPS = 5000
 _BATCH = 64
 _TEACHER_SHARE = 0.6
 _IMITATED_STEPS = 12  # of the expert's, which last as long as the encoder's ENCODER_STEPS
 
 
-def train_voice(table: Table, teacher_odds: Tensor) -> VoiceExpert:
+def train_voice(table: Table, teacher_log_odds: Tensor, steps: int) -> VoiceExpert:
     expert = VoiceExpert()
     encoder = torch.cat(
         [
@@ -34,9 +33,9 @@ def train_voice(table: Table, teacher_odds: Tensor) -> VoiceExpert:
         ]
     )
     taught = _main_directions(encoder).mT, _main_directions(table.states[:, -1].float())
-    done = table.done.lerp(teacher_odds.sigmoid(), _TEACHER_SHARE)
+    done = table.done.lerp(teacher_log_odds.sigmoid(), _TEACHER_SHARE)
     is_turn = (table.weight > 0).float()
-    batches = draw_batches(table.weight + (1 - is_turn) * (0.8 - 0.5 * table.speech), STEPS, _BATCH)
+    batches = draw_batches(table.weight + (1 - is_turn) * (0.8 - 0.5 * table.speech), steps, _BATCH)
     has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
 
     def loss() -> Tensor:
@@ -50,19 +49,21 @@ def train_voice(table: Table, teacher_odds: Tensor) -> VoiceExpert:
             for part in (_varied(table.frames[rows].float()), *parts)
         )
         with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
-            heard, summary = expert.listen(frames, contours, context)
+            heard, summary = expert.encode(frames, contours, context)
         heard, summary = heard.float()[..., -_IMITATED_STEPS:], summary.float()
-        odds, opening = expert.odds(summary).T, table.opening[rows]
+        log_odds, opening = expert.log_odds(summary).T, table.opening[rows]
         return (
-            binary_cross_entropy_with_logits(odds[0], target, is_turn[rows])
-            + 0.5 * binary_cross_entropy_with_logits(odds[1], table.speech[rows])
+            binary_cross_entropy_with_logits(log_odds[0], target, is_turn[rows])
+            + 0.5 * binary_cross_entropy_with_logits(log_odds[1], table.speech[rows])
             + 0.2
-            * binary_cross_entropy_with_logits(odds[2], opening.clamp(0), (opening >= 0).float())
+            * binary_cross_entropy_with_logits(
+                log_odds[2], opening.clamp(0), (opening >= 0).float()
+            )
             + 0.5 * mse_loss(expert.imitated_encoder(heard), encoder)
             + 0.125 * mse_loss(expert.imitated_decoder(summary), decoder)
         )
 
-    fit(expert, loss, STEPS, "voice expert", rate=4e-3, decay=0.1)
+    fit(expert, loss, steps, "voice expert", rate=4e-3, decay=0.1)
     return expert
 
 

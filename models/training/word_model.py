@@ -4,6 +4,8 @@ import gzip
 import json
 import random
 from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -11,18 +13,16 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from edgeturn.decision.words import JOIN, MAX_TOKENS, START, Vocabulary, WordClasses
+from edgeturn.decision.words import JOIN, MAX_TOKENS, START, Vocabulary, WordClasses, WordReader
 from edgeturn.languages import ENGLISH
 from models.training.fitting import fit
-from models.training.sentences import draw_request, is_reserved, public_texts
+from models.training.sentences import Requests
 from models.training.word_errors import garble
 
 VOCABULARY_SIZE = 4000
 PREDICTED_TOKENS = 400  # guessing the next word, among the commonest, teaches grammar
-PAUSE_SHARE = 0.25  # an end is always followed by a pause, other words seldom
+PAUSE_SHARE = 0.15  # an end is always followed by a pause, other words seldom
 SIZE = 128
-REQUESTS = 130_000
-STEPS = 6000
 
 Tokens = list[str]
 
@@ -34,7 +34,7 @@ class WordNetwork(nn.Module):
         nn.init.normal_(self.embedding.weight, std=0.3)
         self.dropout = nn.Dropout(0.15)
         self.memory = nn.GRU(48, SIZE, batch_first=True)
-        self.odds = nn.Linear(SIZE, 2)
+        self.log_odds = nn.Linear(SIZE, 2)
         self.next_token = nn.Linear(SIZE, PREDICTED_TOKENS)
 
     def read(self, ids: Tensor) -> Tensor:
@@ -45,7 +45,17 @@ class WordNetwork(nn.Module):
 
     def summary(self, state: Tensor) -> Tensor:
         """The log odds that a text is whole and that its parts are one, then the state itself."""
-        return torch.cat([self.odds(state), state], dim=1)
+        return torch.cat([self.log_odds(state), state], dim=1)
+
+
+@dataclass(frozen=True)
+class WordModel:
+    tokens: list[str]  # of its vocabulary
+    network: WordNetwork
+
+    @cached_property
+    def reader(self) -> WordReader:
+        return WordReader(Vocabulary(self.tokens), WordClasses(ENGLISH))
 
 
 @torch.no_grad()
@@ -59,16 +69,15 @@ def read_all(network: WordNetwork, texts: list[list[int]]) -> Tensor:
     return torch.cat(summaries)
 
 
-def gather_sentences(data: Path) -> tuple[list[Tokens], list[Tokens]]:
+def gather_sentences(texts: Path, dialogues: Path, count: int) -> tuple[list[Tokens], list[Tokens]]:
     """Requests to assistants, and finished sentences from meetings."""
-    classes, texts, rng = WordClasses(ENGLISH), public_texts(data), random.Random(0)
-    requests = [classes.tokens(draw_request(texts, rng).text) for _ in range(REQUESTS)]
-    with gzip.open(data / "dialogues/icsi-train.jsonl.gz") as file:
+    classes, source, rng = WordClasses(ENGLISH), Requests(texts), random.Random(0)
+    requests = [classes.tokens(source.draw(rng).text) for _ in range(count)]
+    with gzip.open(dialogues) as file:
         acts = [act for line in file for act in json.loads(line)["acts"] if act["finished"]]
     talk = (" ".join(word for *_, word in act["words"]) for act in acts)
-    sentences = [classes.tokens(text) for text in talk if not is_reserved(text)]
-    requests = [tokens for tokens in requests if 0 < len(tokens) < MAX_TOKENS - 4]
-    return requests, [tokens for tokens in sentences if 2 < len(tokens) < 20]
+    sentences = [tokens for tokens in map(classes.tokens, talk) if 1 < len(tokens) < 14]
+    return [tokens for tokens in requests if 0 < len(tokens) < MAX_TOKENS - 4], sentences
 
 
 def commonest_tokens(sentences: list[Tokens]) -> list[str]:
@@ -76,20 +85,22 @@ def commonest_tokens(sentences: list[Tokens]) -> list[str]:
     return [token for token, _ in counts.most_common(VOCABULARY_SIZE)]
 
 
-def train_words(data: Path) -> tuple[list[str], WordNetwork]:
-    """The vocabulary's tokens, and the network."""
-    requests, talk = gather_sentences(data)
+def train_words(texts: Path, dialogues: Path, count: int, steps: int) -> WordModel:
+    requests, talk = gather_sentences(texts, dialogues, count)
     known_tokens = commonest_tokens(requests + talk[:8000])
     vocabulary = Vocabulary(known_tokens)
     torch.manual_seed(0)
     rng, network = random.Random(0), WordNetwork(len(vocabulary))
     common = [token for tokens in requests[:5000] for token in tokens]
+    finals = [tokens[-1] for tokens in requests]
 
     def heard(tokens: Tokens, error_rate: float) -> list[int]:
-        tokens = garble(tokens, error_rate, common, rng) or tokens
+        # A recognizer seldom drops the last word, or ends with "the" where none was said.
+        last = rng.choice(finals) if rng.random() < error_rate / 2 else tokens[-1]
+        tokens = [*garble(tokens[:-1], error_rate, common, rng), last]
         if len(tokens) > 1 and rng.random() < 0.08:
             tokens.insert(rng.randrange(len(tokens)), "<filler>")
-        rare = (vocabulary.unknown_id(token) if rng.random() < 0.02 else 0 for token in tokens)
+        rare = (vocabulary.unknown_id(token) if rng.random() < 0.04 else 0 for token in tokens)
         return [unknown or id_ for unknown, id_ in zip(rare, vocabulary.ids(tokens), strict=True)]
 
     def example() -> tuple[list[int], list[tuple[int, int]]]:
@@ -121,9 +132,9 @@ def train_words(data: Path) -> tuple[list[str], WordNetwork]:
         counts = (wanted >= 0).float()
         counts[..., 0] *= torch.where(wanted[..., 0] == 0, PAUSE_SHARE, 1)
         error = binary_cross_entropy_with_logits(
-            network.odds(states), wanted.clamp(0), counts, reduction="sum"
+            network.log_odds(states), wanted.clamp(0), counts, reduction="sum"
         )
         return error / counts.sum() + 0.1 * grammar
 
-    fit(network, loss, STEPS, "words", rate=5e-3, decay=0.1)
-    return known_tokens, network
+    fit(network, loss, steps, "words", rate=5e-3, decay=0.1)
+    return WordModel(known_tokens, network)

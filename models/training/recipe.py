@@ -1,0 +1,20 @@
+"""How much of everything training does. The defaults make what ships."""
+
+from dataclasses import dataclass
+
+from models.training.synthesis import TRAINING_VOICES
+
+
+@dataclass(frozen=True)
+class Recipe:
+    voices: tuple[str, ...] = TRAINING_VOICES
+    synthetic_turns: int = 7000
+    gate_scenes: int = 22_000
+    gate_steps: int = 6000
+    word_requests: int = 200_000
+    word_steps: int = 7000
+    noise_scenes: int = 4000
+    takes: int = 4  # of each recorded turn: as it is, and then in made-up rooms
+    folds: int = 4  # and so the members of the committee
+    state_steps: int = 700
+    voice_steps: int = 5000
