@@ -12,7 +12,17 @@ from pathlib import Path
 
 from benchmarks.workload import CORES, Workload, pinned
 
-BENCHMARKS = ("pitch", "neon", "engine", "live", "slow_device", "interfaces", "wyoming", "soak")
+BENCHMARKS = (
+    "pitch",
+    "neon",
+    "engine",
+    "live",
+    "slow_device",
+    "interfaces",
+    "wyoming",
+    "recognition",
+    "soak",
+)
 
 
 def main() -> None:

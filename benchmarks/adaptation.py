@@ -21,7 +21,8 @@ from benchmarks.playing import (
     turn_parser,
 )
 from edgeturn.audio import RATE, Samples
-from edgeturn.evaluation.recordings import Recording, room_tone
+from edgeturn.audio.room_tone import room_tone
+from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import TAIL_S, Score
 from edgeturn.users.profile import Profile
 from models.training.workers import in_parallel

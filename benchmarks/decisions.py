@@ -30,8 +30,8 @@ from benchmarks.playing import (
 )
 from benchmarks.smart_turn import Probabilities
 from edgeturn.evaluation.recordings import Recording
-from edgeturn.evaluation.scores import silence_timer
-from edgeturn.languages import ENGLISH
+from edgeturn.evaluation.scores import calibration_error, silence_timer
+from edgeturn.evaluation.wording import word_errors
 
 CONDITIONS = {"telephone band": telephone, "far field": far_field}
 PATIENCES = (0.35, 0.6, 1.0, 1.7, 3.0, 6.0)
@@ -62,22 +62,21 @@ def comparison(takes: list[Take], peer: Probabilities) -> list[str]:
     return cells
 
 
-def calibration_error(takes: list[Take], bins: int = 10) -> float:
-    """How far the probabilities are from how often the turn was over, in bins of equal width."""
+def pause_calibration_error(takes: list[Take]) -> float:
     probabilities, over = np.transpose([pause for take in takes for pause in _labelled(take)])
-    places = np.minimum(probabilities * bins, bins - 1).astype(int)
-    return float(np.abs(np.bincount(places, probabilities - over)).sum() / len(over))
+    return calibration_error(probabilities, over)
 
 
 def word_error_rate(takes: list[Take]) -> float | None:
     """Of the committed text against the manifest's, where it has any."""
-    pairs = [
-        (said, ENGLISH.words(" ".join(commit.text for commit in take.commits)))
+    counts = [
+        word_errors(take.recording.text, " ".join(commit.text for commit in take.commits))
         for take in takes
-        if (said := ENGLISH.words(take.recording.text))
+        if take.recording.text
     ]
-    words = sum(len(said) for said, _ in pairs)
-    return sum(_edit_distance(*pair) for pair in pairs) / words if words else None
+    return (
+        sum(errors for errors, _ in counts) / sum(words for _, words in counts) if counts else None
+    )
 
 
 def corpus_table(recordings: list[Recording], modes: Sequence[str], peer: Probabilities) -> str:
@@ -85,7 +84,10 @@ def corpus_table(recordings: list[Recording], modes: Sequence[str], peer: Probab
     for setup, takes in play_all(recordings, [*map(Setup, modes)]).items():
         for corpus, part in by_corpus(takes).items():
             errors = None if setup.mode == "none" else word_error_rate(part)
-            quality = [f"{calibration_error(part):.3f}", "" if errors is None else f"{errors:.0%}"]
+            quality = [
+                f"{pause_calibration_error(part):.3f}",
+                "" if errors is None else f"{errors:.0%}",
+            ]
             name = f"{corpus} (not trained on)" if corpus in UNTRAINED else corpus
             rows.append([setup.mode, name, *comparison(part, peer), *quality])
     header = ["Recognizer", "Corpus", *_COLUMNS, "Calibration error", "Word errors"]
@@ -98,7 +100,12 @@ def condition_table(recordings: list[Recording], modes: Sequence[str]) -> str:
         peer = smart_turn.probabilities(recordings, condition)
         for setup, takes in play_all(recordings, [*map(Setup, modes)], condition).items():
             rows.append(
-                [setup.mode, name, *comparison(takes, peer), f"{calibration_error(takes):.3f}"]
+                [
+                    setup.mode,
+                    name,
+                    *comparison(takes, peer),
+                    f"{pause_calibration_error(takes):.3f}",
+                ]
             )
     header = ["Recognizer", "Condition", *_COLUMNS, "Calibration error"]
     return table("In simulated conditions", header, rows)
@@ -135,15 +142,6 @@ def _labelled(take: Take) -> Iterator[tuple[float, bool]]:
     for pause_s, verdict in take.verdicts.items():
         if not verdict.noise and first_s < pause_s < end_s + _END_TOLERANCE_S:
             yield verdict.probability, pause_s > max(last_start_s, end_s - _END_TOLERANCE_S)
-
-
-def _edit_distance(said: list[str], heard: list[str]) -> int:
-    costs = list(range(len(heard) + 1))
-    for word in said:
-        before, costs = costs, [costs[0] + 1]
-        for at, other in enumerate(heard):
-            costs.append(min(costs[-1] + 1, before[at + 1] + 1, before[at] + (word != other)))
-    return costs[-1]
 
 
 def main() -> None:

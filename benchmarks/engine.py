@@ -17,12 +17,12 @@ A low one responds at them, and each `restore` then has the joined audio recogni
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from benchmarks.markdown import against, table
+from benchmarks.markdown import table
 from benchmarks.peers import BareVosk, Pipeline, Policy, PublishedMoonshine, Silero
 from benchmarks.workload import Script, Workload, blocks, cpu_s, hesitant_turn, vosk_model
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.room_tone import room_tone
 from edgeturn.config import Config, RecognizerName, RecognizerSettings, TurnSettings
-from edgeturn.evaluation.recordings import room_tone
 from edgeturn.events import Commit, Event, Restore
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
@@ -35,7 +35,7 @@ Feed = Callable[[bytes], object]
 
 def tables(workload: Workload) -> Iterator[str]:
     models = cache(_load)  # freed with the tables, as Vosk's are large
-    header = ["Path", "edgeturn", "Peer", "Its CPU", "Ratio", "Target"]
+    header = ["Path", "edgeturn", "Peer", "Its CPU", "Ratio"]
     yield table("The engine's CPU", header, _rows(workload, models))
 
     counts = workload.size((5, 10, 20, 40), (2, 4))
@@ -61,7 +61,7 @@ def _rows(workload: Workload, models: Callable[[RecognizerName], Models]) -> Ite
         lambda: _quiet_s(lambda: engine("moonshine"), rooms),
         lambda: _quiet_s(lambda: Silero().feed, rooms),
     )
-    yield _row("A second of a quiet room", "Silero", quiet, 1 / 2)
+    yield _row("A second of a quiet room", "Silero", quiet)
 
     script = Script(workload.sample(workload.size(50, 3)))
     moonshine, audio = PublishedMoonshine(), blocks(script.audio)
@@ -77,9 +77,9 @@ def _rows(workload: Workload, models: Callable[[RecognizerName], Models]) -> Ite
         lambda: cpu_s(moonshine.transcribe, spoken),
     )
     none_s, detector_s, text_s, decoder_s = (cost_s / len(spoken) for cost_s in costs_s)
-    yield _row("A turn, `none`", "Silero + Smart Turn", [none_s, detector_s], 1 / 3)
+    yield _row("A turn, `none`", "Silero + Smart Turn", [none_s, detector_s])
     peer = "Silero + Smart Turn + Moonshine"
-    yield _row("A turn, `moonshine`", peer, [text_s, detector_s + decoder_s], 1 / 2)
+    yield _row("A turn, `moonshine`", peer, [text_s, detector_s + decoder_s])
 
     count, bare = workload.size(10, 2), BareVosk()
     short = blocks(Script(workload.sample(count)).audio)
@@ -90,10 +90,10 @@ def _rows(workload: Workload, models: Callable[[RecognizerName], Models]) -> Ite
         ("A turn heard before", short, count),
     ):
         costs_s = [cpu_s(feed, heard) / turns for feed in (engine("vosk"), bare.feed)]
-        yield _row(f"{path}, `vosk`", "Bare Vosk", costs_s, 1.1)
+        yield _row(f"{path}, `vosk`", "Bare Vosk", costs_s)
     few = rooms[: workload.size(3, 1)]
     quiet = [_quiet_s(lambda: engine("vosk"), few), _quiet_s(lambda: bare.feed, few)]
-    yield _row("A second of a quiet room, `vosk`", "Bare Vosk", quiet, 1 / 10)
+    yield _row("A second of a quiet room, `vosk`", "Bare Vosk", quiet)
 
 
 def _load(name: RecognizerName) -> Models:
@@ -115,9 +115,9 @@ def _quiet_s(new_listener: Callable[[], Feed], rooms: Sequence[Samples]) -> floa
     return total_s / len(rooms)
 
 
-def _row(path: str, peer: str, costs_s: Sequence[float], target: float) -> list[str]:
+def _row(path: str, peer: str, costs_s: Sequence[float]) -> list[str]:
     ours, theirs = (f"{1000 * cost_s:.{2 if cost_s < 0.01 else 0}f} ms" for cost_s in costs_s)
-    return [path, ours, peer, theirs, *against(costs_s[0] / costs_s[1], target, digits=2)]
+    return [path, ours, peer, theirs, f"{costs_s[0] / costs_s[1]:.2f}"]
 
 
 def _cost_of_pauses(models: Models, patience: float, pauses: int) -> str:

@@ -25,7 +25,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.markdown import against, table
+from benchmarks.markdown import table
 from benchmarks.throttle import throttled
 from benchmarks.workload import CORES, Script, Workload, memory_mb, vosk_model
 from edgeturn.audio import RATE
@@ -38,7 +38,7 @@ from examples.rig.waiting import TIMEOUT_S
 LEAD_S = 8.0  # of a quiet room, before the script
 _IDLE_S = (3.0, 7.5)
 _GRACE_S = 10  # for a service that has fallen behind
-_TARGETS = {"none": (90, 1, 20), "moonshine": (200, 2, 50)}  # MB, s to ready, ms of delay
+
 
 # The fake microphone's clock starts at the first read.
 _TELL_THE_START = """
@@ -77,23 +77,22 @@ def tables(workload: Workload) -> Iterator[str]:
     )
     rows = []
     for name, run in ("none", none), ("moonshine", moonshine):
-        peak_mb, ready_s, _ = _TARGETS[name]
         rows += [
-            [f"Peak RSS, `{name}`", *against(run.peak_mb, peak_mb, "MB")],
-            [f"Start to ready, `{name}`", *against(run.ready_s, ready_s, "s", digits=2)],
+            [f"Peak RSS, `{name}`", f"{run.peak_mb:.0f} MB"],
+            [f"Start to ready, `{name}`", f"{run.ready_s:.2f} s"],
         ]
-    for label, name, run in (
-        ("`none`", "none", none),
-        ("`moonshine`", "moonshine", moonshine),
-        ("`none` from 48 kHz", "none", resampling),
+    for label, run in (
+        ("`none`", none),
+        ("`moonshine`", moonshine),
+        ("`none` from 48 kHz", resampling),
     ):
         lag_s = LAG / RATE if run is resampling else 0
         delays_ms = [1000 * (event["arrived"] - event["t"] + lag_s) for event in run.events]
-        p95 = against(float(np.percentile(delays_ms, 95)), _TARGETS[name][2], "ms", digits=1)
+        p95 = f"{np.percentile(delays_ms, 95):.1f} ms"
         idle = f"{run.idle_share:.2%} of a core, {run.idle_wakeups_per_s:.0f} wake-ups a second"
-        rows += [[f"Delay at p95 of {len(delays_ms)} events, {label}", *p95]]
-        rows += [[f"Idle, {label}", idle, ""]]
-    yield table("The live service", ["Measure", "edgeturn", "Target"], rows)
+        rows += [[f"Delay at p95 of {len(delays_ms)} events, {label}", p95]]
+        rows += [[f"Idle, {label}", idle]]
+    yield table("The live service", ["Measure", "edgeturn"], rows)
 
 
 def play(script: Script, setups: Sequence[Setup]) -> list[Run]:

@@ -14,9 +14,3 @@ def percent(share: float) -> str:
 
 def ms(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms"
-
-
-def against(value: float, limit: float, unit: str = "", digits: int = 0) -> list[str]:
-    """Two cells: a figure, and whether it keeps to its target."""
-    verdict = "met" if value <= limit else "**missed**"
-    return [f"{value:.{digits}f} {unit}".strip(), f"{limit:.3g} {unit}".strip() + f": {verdict}"]

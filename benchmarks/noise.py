@@ -1,4 +1,4 @@
-"""Turns in noise at 10 dB SNR, each with one kind in rotation, and each noise alone.
+"""Turns in noise at 10 dB SNR, each with one kind in rotation; then noise and music alone.
 
 The SNR sets the level of the speech spans against that of the noise over the whole clip. An
 unanswered turn counts as a wait of 3.5 s. `--every` also shortens the noise that is played alone.
@@ -81,7 +81,7 @@ def alone_table(noises: list[Path], mode: str, every: int = 1) -> str:
 
 
 def _groups(noises: list[Path]) -> dict[str, list[Path]]:
-    held_out = [noise for noise in noises if noise.stem in HELD_OUT]
+    held_out = [noise for noise in noises if noise.stem in HELD_OUT or noise.parent.name == "test"]
     groups = {noise.stem + " (held out)" * (noise in held_out): [noise] for noise in noises}
     groups["All trained on"] = [noise for noise in noises if noise not in held_out]
     groups |= {"All held out": held_out, "All": noises}
@@ -96,6 +96,7 @@ def main() -> None:
     for mode in args.recognizer:
         print(mixed_table(recordings, noises, mode), end="\n\n")
         print(alone_table(noises, mode, args.every), end="\n\n")
+        print(alone_table(sorted(args.data.glob(f"music/{args.split}/*")), mode), end="\n\n")
 
 
 if __name__ == "__main__":

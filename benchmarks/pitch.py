@@ -16,7 +16,7 @@ import aubio
 import numpy as np
 import parselmouth
 
-from benchmarks.markdown import against, table
+from benchmarks.markdown import table
 from benchmarks.workload import Workload, cpu_s
 from edgeturn.audio import FRAME_S, HOP, RATE, Samples
 from edgeturn.audio.files import read_audio
@@ -93,12 +93,9 @@ def tables(workload: Workload) -> Iterator[str]:
     everything = [turn for turns in corpora.values() for turn in turns]
     costs = speed(everything[::20])
     ours, peers = costs["edgeturn"], [name for name in costs if not name.startswith("edgeturn")]
-    rows = [[name, f"{cost:.3f} ms", "", ""] for name, cost in costs.items() if name not in peers]
-    rows += [
-        [name, f"{costs[name]:.3f} ms", *against(ours / costs[name], 1 / 5, digits=2)]
-        for name in peers
-    ]
-    header = ["Tracker", "CPU a second", "edgeturn's share of it", "Target"]
+    rows = [[name, f"{cost:.3f} ms", ""] for name, cost in costs.items() if name not in peers]
+    rows += [[name, f"{costs[name]:.3f} ms", f"{ours / costs[name]:.2f}"] for name in peers]
+    header = ["Tracker", "CPU a second", "edgeturn's share of it"]
     yield table("Pitch and intensity", header, rows)
 
     rows = [

@@ -73,6 +73,12 @@ class Take:
     def commits(self) -> list[Commit]:
         return [event for event in self.events if isinstance(event, Commit)]
 
+    @property
+    def is_whole(self) -> bool:
+        """One commit, which reaches into both the first span and the last."""
+        first, last = self.recording.speech[0], self.recording.speech[-1]
+        return [each.start < first[1] and each.end > last[0] for each in self.commits] == [True]
+
 
 def pooled(takes: Iterable[Take]) -> Score:
     return Score.pooled(take.score for take in takes)

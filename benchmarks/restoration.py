@@ -14,7 +14,6 @@ import numpy as np
 from benchmarks.markdown import table
 from benchmarks.playing import (
     Setup,
-    Take,
     by_corpus,
     chosen_turns,
     grouped,
@@ -26,11 +25,12 @@ from benchmarks.playing import (
     turn_parser,
 )
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.room_tone import room_tone
 from edgeturn.decision.bundle import Bundle
 from edgeturn.decision.cues import Cues
 from edgeturn.decision.judge import Judge, Judgement
 from edgeturn.decision.policy import SHORTEST_WAIT_S, Policy
-from edgeturn.evaluation.recordings import Recording, room_tone
+from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import TAIL_S
 from edgeturn.turns.models import Models
 from edgeturn.users.profile import Profile
@@ -65,13 +65,6 @@ class Contrast:
     pause_s: float
     one_turn: LogOdds
     two_turns: LogOdds
-
-
-def is_whole(take: Take) -> bool:
-    """One commit, which reaches into both the first span and the last."""
-    speech = take.recording.speech
-    reaches = [each.start < speech[0][1] and each.end > speech[-1][0] for each in take.commits]
-    return reaches == [True]
 
 
 def consecutive_turns(recordings: Sequence[Recording]) -> list[Pair]:
@@ -129,7 +122,11 @@ def whole_table(recordings: list[Recording], pairs: list[Pair], mode: str) -> st
             if corpus in (first.corpus, "all")
         ]
         rows.append(
-            [corpus, out_of(sum(map(is_whole, part)), len(part)), out_of(sum(own), len(own))]
+            [
+                corpus,
+                out_of(sum(take.is_whole for take in part), len(part)),
+                out_of(sum(own), len(own)),
+            ]
         )
     header = ["Corpus", "Turns committed whole", "Requests 1 to 2 s apart merged"]
     return table(f"Whole and separate turns, {mode}", header, rows)

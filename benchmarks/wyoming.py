@@ -18,7 +18,7 @@ from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncClient
 
-from benchmarks.markdown import against, table
+from benchmarks.markdown import table
 from benchmarks.workload import Workload, memory_mb
 from edgeturn.audio import RATE, Samples
 from examples.rig import ServiceProcess
@@ -44,8 +44,8 @@ def tables(workload: Workload) -> Iterator[str]:
     delays_ms = [1000 * delay for delay in results if delay is not None]
     median, p95 = np.percentile(delays_ms or [np.nan], [50, 95])
     cells = [f"{len(delays_ms)}/{count}", f"{peak_mb:.0f} MB", f"{median:.0f} ms"]
-    header = ["Streams", "Answered", "Peak RSS", "Median delay", "Delay at p95", "Target"]
-    row = [str(streams), *cells, *against(p95, 100, "ms")]
+    header = ["Streams", "Answered", "Peak RSS", "Median delay", "Delay at p95"]
+    row = [str(streams), *cells, f"{p95:.0f} ms"]
     yield table("The Wyoming server on two cores", header, [row])
 
 

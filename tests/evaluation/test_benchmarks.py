@@ -8,9 +8,8 @@ import pytest
 from benchmarks import smart_turn
 from benchmarks.adaptation import stretched
 from benchmarks.conditions import telephone
-from benchmarks.decisions import calibration_error, word_error_rate
+from benchmarks.decisions import pause_calibration_error, word_error_rate
 from benchmarks.playing import Take, models_for_a_turn
-from benchmarks.restoration import is_whole
 from edgeturn import Commit
 from edgeturn.audio import RATE
 from edgeturn.decision.policy import Verdict
@@ -34,14 +33,14 @@ def test_a_peer_that_is_always_right_needs_no_timeout_and_one_that_guesses_does(
 def test_calibration_is_measured_on_the_turns_own_pauses():
     probabilities = {0.3: 0.9, 1.0: 0.25, 2.0: 0.25, 4.0: 0.9, 6.0: 0.1}
     take = Take(TURN, [], {t: Verdict(probability=p) for t, p in probabilities.items()})
-    assert calibration_error([take]) == pytest.approx((0.25 + 0.25 + 0.1) / 3)
+    assert pause_calibration_error([take]) == pytest.approx((0.25 + 0.25 + 0.1) / 3)
 
 
 def test_a_turn_is_whole_with_one_commit_that_covers_it():
-    assert is_whole(committed(("", 0.55, 3.9)))
-    assert not is_whole(committed(("", 0.5, 2), ("", 3, 4)))
-    assert not is_whole(committed(("", 1.4, 4)))
-    assert not is_whole(committed())
+    assert committed(("", 0.55, 3.9)).is_whole
+    assert not committed(("", 0.5, 2), ("", 3, 4)).is_whole
+    assert not committed(("", 1.4, 4)).is_whole
+    assert not committed().is_whole
 
 
 def test_word_errors_ignore_spelling():
