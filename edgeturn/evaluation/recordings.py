@@ -72,7 +72,7 @@ def load_recordings(path: Path, gate_network: Session | None = None) -> list[Rec
         else:
             log.warning("%s: no speech found; left out", recording.audio)
     if not recordings:
-        raise EdgeturnError(f"{path}: no WAV, FLAC, Ogg or MP3 recording with speech")
+        raise EdgeturnError(f"{path}: no recording with speech")
     return recordings
 
 

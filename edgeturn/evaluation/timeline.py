@@ -78,7 +78,11 @@ class Timeline:
         self._pauses.append(_Pause(start_s, verdict, self._next_speech_s(start_s)))
 
     def draw(self, path: Path) -> None:
-        end_s = max([self._length_s, *(pause.deadline_s for pause in self._pauses)]) + FRAME_S
+        marks_s = [
+            *(pause.deadline_s for pause in self._pauses),
+            *(each.t for each in self._events),
+        ]
+        end_s = max([self._length_s, *marks_s]) + FRAME_S
         edges_s = np.linspace(0, end_s, math.ceil(end_s / _STRIP_S) + 1)
         strips = [_Strip(shown, self._pauses, self._events) for shown in pairwise(edges_s)]
         heights_in = [height_in for strip in strips for height_in in strip.heights_in]
@@ -92,7 +96,7 @@ class Timeline:
             figure.align_ylabels()
 
     def _next_speech_s(self, t: float) -> float:
-        return next((start_s for start_s, _ in self._speech if start_s > t), self._length_s)
+        return next((start_s for start_s, _ in self._speech if start_s > t), math.inf)
 
     def _draw_strip(self, strip: "_Strip", rows: Sequence[Axes]) -> None:
         self._draw_sound(rows[0], strip.shown)

@@ -1,7 +1,7 @@
 """What the user has said in one turn: its audio, its words, and what the models make of them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -117,15 +117,10 @@ class Utterance:
 
     def added_to(self, profile: Profile) -> Profile:
         """The profile, having learned from this turn."""
-        pauses_s, reply = self._pauses_s(), self._context.reply
-        profile = profile.with_pauses(pauses_s)
-        if reply:
+        profile = profile.with_turn(self._pauses_s())
+        if reply := self._context.reply:
             profile = profile.with_switching_pause(reply.answered_at(self.start_s))
-        return replace(
-            measure_voice(self._recent_frames()).added_to(profile),
-            turns=profile.turns + 1,
-            pauses_per_turn=profile.pauses_per_turn.plus(min(len(pauses_s), 3)),
-        )
+        return measure_voice(self._recent_frames()).added_to(profile)
 
     def _judge(self) -> tuple[Judgement, Verdict]:
         if self._judged is None:

@@ -37,3 +37,14 @@ def test_the_count_of_dropped_samples_passes_32_bits():
 def test_an_impossible_capacity_is_refused(capacity):
     with pytest.raises(EdgeturnError, match=f"{capacity} samples"):
         Ring(capacity)
+
+
+def test_a_reference_channel_is_kept_or_dropped_with_the_microphone():
+    ring, pairs = Ring(3, channels=2), np.array([[1, -1], [2, -2], [3, -3], [4, -4]], np.int16)
+    assert ring.write(pairs.tobytes()) == 3
+    assert (ring.available, ring.written, ring.dropped) == (3, 3, 1)
+    assert ring.read(2) == pairs[:2].tobytes()
+    assert ring.write(pairs.tobytes()) == 2
+    assert ring.read(9) == pairs[[2, 0, 1]].tobytes()
+    with pytest.raises(EdgeturnError, match="3 samples do not fill 2 channels"):
+        ring.write(bytes(6))

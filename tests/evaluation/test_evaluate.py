@@ -111,7 +111,9 @@ def test_the_command_reports_and_draws(edgeturn, folder, tmp_path):
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize(("path", "cause"), [("gone", "No such file"), (".", "no WAV, FLAC")])
+@pytest.mark.parametrize(
+    ("path", "cause"), [("gone", "No such file"), (".", "no recording with speech")]
+)
 def test_nothing_to_evaluate_gives_one_line(edgeturn, path, cause):
     result = edgeturn("evaluate", path, "--recognizer=none")
     (line,) = result.stderr.splitlines()

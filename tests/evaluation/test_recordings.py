@@ -26,7 +26,7 @@ def test_a_folder_is_searched_for_audio_of_any_kind(folder, caplog):
     stereo = np.tile(soxr.resample(HESITANT, RATE, 44100)[:, None], 2)
     soundfile.write(folder / "ada/Door.FLAC", stereo, 44100)
     soundfile.write(folder / "quiet.wav", recording(2.0), RATE)
-    for name in "._door.wav", "notes.txt", "phone.m4a":
+    for name in "._door.wav", "notes.txt":
         (folder / name).write_text("no audio")
     found = load_recordings(folder)
     assert [each.id for each in found] == ["car/ada/Door.FLAC", "car/door.wav"]
@@ -34,7 +34,9 @@ def test_a_folder_is_searched_for_audio_of_any_kind(folder, caplog):
         assert (each.corpus, each.speaker) == ("car", each.id)
         assert each.pauses_s == pytest.approx([0.8], abs=0.15)
     assert "quiet.wav: no speech" in caplog.text
-    assert "phone.m4a: not WAV" in caplog.text
+    (folder / "phone.m4a").write_text("no audio")
+    with pytest.raises(EdgeturnError, match=r"phone\.m4a"):
+        load_recordings(folder)
 
 
 def test_a_folder_with_one_manifest_follows_it_and_with_two_is_ambiguous(folder):

@@ -49,6 +49,18 @@ def engine(length, rng):
     return _band(firing + rng.normal(0, 0.5, length), 40, 500)
 
 
+def music(length, rng):
+    t = np.arange(RATE * 3 // 4) / RATE
+
+    def note():
+        pitch_hz = 110 * 2 ** (rng.choice([0, 2, 4, 7, 9]) / 12 + rng.integers(3))
+        phase = 2 * np.pi * pitch_hz * t + 2 * np.sin(2 * np.pi * 5 * t)
+        harmonics = np.arange(1, 9)[:, None]
+        return (np.sin(harmonics * phase) / harmonics).sum(0) * np.minimum(30 * t, np.exp(-4 * t))
+
+    return _scattered(length, rng, 0.25, note)
+
+
 HOUSEHOLD = [dishes, tap, dog, engine]
 
 

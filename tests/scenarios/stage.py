@@ -1,7 +1,6 @@
 """Scenes for the engine, in a natural voice that no model was trained on."""
 
 import re
-from difflib import SequenceMatcher
 from functools import cache
 
 import numpy as np
@@ -12,14 +11,20 @@ from edgeturn.audio import RATE
 from edgeturn.config import RecognizerSettings, TurnSettings
 from examples.rig.speech import recording
 from models.training.voices import VOICE_RATE, piper
+from tests.scenarios import script
 from tests.turns.invariants import check_invariants
 
 USER, ASSISTANT = "en_GB-cori-high", "en_US-john-medium"
+SCRIPTED = ["scripted", "scripted moonshine"]
+
+
+def say(text, voice=USER):
+    """The words alone, at -24 dBFS. A closing comma gives an unfinished tune."""
+    return script.said.setdefault((text, voice), _synthesised(text, voice))
 
 
 @cache
-def say(text, voice=USER):
-    """The words alone, at -24 dBFS. A closing comma gives an unfinished tune."""
+def _synthesised(text, voice):
     (sound,) = piper([text], voice, 1.0, np.random.default_rng(0))
     sound = soxr.resample(sound, VOICE_RATE, RATE)
     audible = np.flatnonzero(np.abs(sound) > 0.02)
@@ -37,6 +42,10 @@ def seconds(*parts):
 
 @cache
 def models(recognizer="moonshine"):
+    """With "scripted moonshine", Moonshine decides, and the script tells what each turn held."""
+    if recognizer.startswith("scripted"):
+        other = models().recognizer if recognizer.endswith("moonshine") else None
+        return Models.load(recognizer=script.Scripted(other))
     return Models.load(Config(recognizer=RecognizerSettings(recognizer)))
 
 
@@ -71,16 +80,3 @@ def only(kind, events):
 
 def committed(events):
     return [" ".join(re.findall(r"\w+", each.text.lower())) for each in only("commit", events)]
-
-
-class About:
-    """Equal to a text in which the recognizer got a few letters wrong, but not to part of it."""
-
-    def __init__(self, text):
-        self.text = text
-
-    def __eq__(self, heard):
-        return SequenceMatcher(None, heard, self.text).ratio() > 0.82
-
-    def __repr__(self):
-        return f"About({self.text!r})"

@@ -5,12 +5,11 @@ import pytest
 
 from edgeturn.audio import RATE
 from edgeturn.controls import Speaking, Spoken
-from edgeturn.languages import split_words
 from examples.rig.speech import mix, silence
 from tests.scenarios import sounds
 from tests.scenarios.stage import (
     ASSISTANT,
-    About,
+    SCRIPTED,
     answers,
     committed,
     kinds,
@@ -31,24 +30,23 @@ def echo(start_s, decibels=0):
 
 
 @pytest.mark.parametrize("recognizer", ["moonshine", "none"])
-@pytest.mark.parametrize("kind", sounds.HOUSEHOLD)
-def test_r1_noise_alone_is_never_answered(kind, recognizer):
+@pytest.mark.parametrize("kind", [*sounds.HOUSEHOLD, sounds.music])
+def test_noise_alone_is_never_answered(kind, recognizer):
     for level in (30, 600, 8000):
         audio = mix(scene(20), sounds.noise(kind, 20 * RATE) * level)
         assert "respond" not in kinds(play(audio, recognizer=recognizer))
 
 
 @pytest.mark.parametrize("kind", sounds.HOUSEHOLD)
-def test_r2_a_command_in_noise_is_answered_and_the_turn_ends(kind):
+def test_a_command_in_noise_is_answered_and_the_turn_ends(kind):
     speech = scene(2, "open the garage door.", 6)
     events = play(mix(speech, sounds.noise(kind, len(speech)) * SPEECH_LEVEL / 10**0.5))
     (commit,) = only("commit", events)
     assert commit.text
-    assert commit.start < 2.3
-    assert commit.end == pytest.approx(seconds(speech) - 6, abs=0.3)
+    assert (commit.start, commit.end) == pytest.approx((2, seconds(speech) - 6), abs=0.3)
 
 
-def test_r3_talk_that_never_pauses_ends_at_the_limit():
+def test_talk_that_never_pauses_ends_at_the_limit():
     radio = np.tile(say("and the weather stays mild while the markets keep falling,"), 40)
     commits = only("commit", events := play(mix(radio[: 100 * RATE]), recognizer="none"))
     assert [respond.reason for respond in only("respond", events)] == ["limit", "limit", "end"]
@@ -58,7 +56,7 @@ def test_r3_talk_that_never_pauses_ends_at_the_limit():
 
 @pytest.mark.parametrize("text", [REPLY, None], ids=["with text", "without"])
 @pytest.mark.parametrize("decibels", [0, -10, -25])
-def test_r4_the_reply_is_no_turn_but_a_yes_right_after_it_is(text, decibels):
+def test_the_reply_is_no_turn_but_a_yes_right_after_it_is(text, decibels):
     reply = echo(1.05, decibels)
     end_s = len(reply) / RATE
     audio = mix(reply, scene(end_s + 0.1, "yes.", 4))
@@ -68,7 +66,7 @@ def test_r4_the_reply_is_no_turn_but_a_yes_right_after_it_is(text, decibels):
 
 
 @pytest.mark.parametrize("text", [REPLY, None], ids=["with text", "without"])
-def test_r4_the_reply_does_not_restore_the_turn_that_it_answers(text):
+def test_the_reply_does_not_restore_the_turn_that_it_answers(text):
     reply_s = respond_time(0.5, "open the garage door.") + 0.1
     reply = echo(reply_s + 0.05, -10)
     audio = mix(scene(0.5, "open the garage door.", 9), reply)
@@ -84,40 +82,41 @@ def test_a_commit_says_when_speech_was_taken_for_a_loud_echo():
         assert commit.ignored_speech == doubtful
 
 
-def test_r5_with_echo_cancellation_the_user_can_talk_over_the_reply():
+def test_with_echo_cancellation_the_user_can_talk_over_the_reply():
     events = play(scene(2, "that's enough.", 3), (1, Speaking(REPLY)), echo_cancelled=True)
     assert events[0].event_type == "speech"
     assert events[0].t <= 2.3
 
 
-def test_r5_a_cough_does_not_stop_the_reply():
+def test_a_cough_does_not_stop_the_reply():
     audio = scene(2, sounds.cough() * 2 * SPEECH_LEVEL, 3)
     assert play(audio, (1, Speaking(REPLY)), echo_cancelled=True) == []
 
 
 @pytest.mark.parametrize("text", [REPLY, None], ids=["with text", "without"])
 @pytest.mark.parametrize("decibels", [-10, -100], ids=["leaking", "inaudible"])
-def test_r6_an_afterthought_is_restored_over_the_reply(text, decibels):
+@pytest.mark.parametrize("recognizer", SCRIPTED)
+def test_an_afterthought_is_restored_over_the_reply(text, decibels, recognizer):
     end_s = seconds(0.5, "turn off the lights.")
     speech = scene(0.5, "turn off the lights.", 0.7, "in the hallway.", 8)
     reply = echo(end_s + 0.42, decibels)
     controls = (end_s + 0.4, Speaking(text)), (len(reply) / RATE, Spoken())
-    events = play(mix(speech, reply), *controls, patience=0.1)  # so that the reply is in time
+    quick = {"patience": 0.1}  # so that the reply is in time
+    events = play(mix(speech, reply), *controls, recognizer=recognizer, **quick)
     assert kinds(events)[:4] == ["speech", "respond", "speech", "restore"]
-    (text,) = committed(events)
-    assert text == About("turn off the lights in the hallway")
-    assert not set(text.split()[4:]) & set(split_words(REPLY))
+    assert committed(events) == ["turn off the lights in the hallway"]
 
 
-def test_r7_a_reply_that_never_ends_does_not_leave_it_deaf():
+def test_a_reply_that_never_ends_does_not_leave_it_deaf():
     audio = mix(echo(1.05)[: 3 * RATE], scene(7, "open the garage door.", 4))
     assert committed(play(audio, (1, Speaking()))) == ["open the garage door"]
 
 
 @pytest.mark.parametrize("late_s", [0.55, 0.8, 1.9], ids=["onset", "speech", "pause"])
-def test_a_late_speaking_never_closes_an_open_turn(late_s):
+@pytest.mark.parametrize("recognizer", SCRIPTED)
+def test_a_late_speaking_never_closes_an_open_turn(late_s, recognizer):
     audio = scene(0.5, "tell me about the,", 0.7, "weather today.", 4)
     late = Speaking(REPLY, turn=0, revision=1)
-    assert committed(play(audio, (late_s + 0.1, late))) == [
-        About("tell me about the weather today")
+    assert committed(play(audio, (late_s + 0.1, late), recognizer=recognizer)) == [
+        "tell me about the weather today"
     ]
