@@ -12,6 +12,7 @@ from edgeturn.evaluation.memory import remembering
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import TAIL_S, Score, answers
 from edgeturn.turns.engine import Engine
+from edgeturn.turns.machine import Phase
 from edgeturn.turns.models import Models
 
 PATIENCES = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 6.0, 10.0)
@@ -48,7 +49,7 @@ def score_turn(engine: Engine, recording: Recording, samples: Samples) -> Score:
     events, step = [], RATE // 5
     for at in range(0, len(samples), step):
         events += engine.feed(samples[at : at + step])
-        given_up = at / RATE > recording.end_s + TAIL_S and engine.status.phase == "idle"
+        given_up = at / RATE > recording.end_s + TAIL_S and engine.status.phase is Phase.IDLE
         if given_up or any(answers(event, recording) for event in events):
             break
     else:

@@ -6,7 +6,7 @@ without the user's words, so that Home Assistant never receives a transcript una
 
 import json
 from importlib.metadata import version
-from typing import Any, get_args
+from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
@@ -94,7 +94,7 @@ def _turn_entities(topics: Topics, event_topic: str) -> dict[str, Entity]:
             "ear-hearing",
             **reading("phase"),
             device_class="enum",
-            options=get_args(Phase),
+            options=list(Phase),
         ),
         "mute": entity(
             "switch",

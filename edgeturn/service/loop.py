@@ -34,6 +34,7 @@ from edgeturn.service.presence import Presence
 from edgeturn.service.remembered import Remembered
 from edgeturn.service.topics import OFFLINE, Topics
 from edgeturn.turns.engine import Engine
+from edgeturn.turns.machine import Phase
 from edgeturn.turns.models import Models
 from edgeturn.users.store import ProfileStore
 
@@ -146,11 +147,11 @@ class Service:
 
     def _hear_until(self, position: int) -> None:
         if position > self._position:
-            if self._status.phase != "idle":  # before a commit can make a new profile
+            if self._status.phase is not Phase.IDLE:  # before a commit can make a new profile
                 self._follow_forgets()
             events = self.engine.feed(self._capture.ring.read(position - self._position))
             self._position = position
-            if events or self._status.phase != "idle":  # else nothing has changed
+            if events or self._status.phase is not Phase.IDLE:  # else nothing has changed
                 self._publish(events)
 
     def _do_chores(self) -> None:
@@ -245,7 +246,7 @@ class Service:
             for adapter in self._adapters:
                 adapter.on_event(message)
         self._status = self.engine.status
-        self._capture.engine_idle = self._status.phase == "idle"
+        self._capture.engine_idle = self._status.phase is Phase.IDLE
         self._presence.show_state(self._status, self._remembered.saved)
 
     def _publish_health(self) -> None:

@@ -19,6 +19,7 @@ The machine holds no audio and runs no model. What it needs to know, it asks the
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Generic, Literal, Protocol, Self, TypeVar
 
 from edgeturn.audio import Samples
@@ -41,8 +42,6 @@ from edgeturn.hearing.segmenter import PAUSE_S, Ipu, Span
 from edgeturn.languages import Phrase
 from edgeturn.recognizers.base import Transcript
 
-Phase = Literal["idle", "listening", "speaking", "paused", "restorable"]
-
 NOTICEABLE_WAIT_S = 0.5  # shorter waits pass without a `hold`
 # How long a sound that may become speech can put off a `respond`, and a `commit` or timeout.
 RESPOND_GRACE_S = 0.2
@@ -51,6 +50,14 @@ LONGEST_WAKE_WORD_S = 1.3
 AFTER_WAKE_WORD_S = 3.0  # how long a request is awaited after what may have been one
 
 _EDGE_S = 0.15  # a wake word may be detected just before it ends
+
+
+class Phase(StrEnum):
+    IDLE = "idle"
+    LISTENING = "listening"  # for the turn that a `listen` asked for
+    USER_SPEAKING = "speaking"
+    PAUSED = "paused"
+    RESTORABLE = "restorable"
 
 
 class AnyUtterance(Protocol):
@@ -137,10 +144,10 @@ class TurnMachine(Generic[Utterance]):
     @property
     def phase(self) -> Phase:
         if self._open:
-            return "paused" if self._pause else "speaking"
+            return Phase.PAUSED if self._pause else Phase.USER_SPEAKING
         if self._answer:
-            return "restorable" if self._answer.transcript else "paused"
-        return "listening" if self._request else "idle"
+            return Phase.RESTORABLE if self._answer.transcript else Phase.PAUSED
+        return Phase.LISTENING if self._request else Phase.IDLE
 
     @property
     def attentive(self) -> bool:
@@ -211,13 +218,13 @@ class TurnMachine(Generic[Utterance]):
         return preroll_s
 
     def end(self) -> None:
-        self._deaf_until_pause = self.phase == "speaking"
+        self._deaf_until_pause = self.phase is Phase.USER_SPEAKING
         self._close_now("end")
         self._drop_request("end")
 
     def abort(self) -> None:
         """Discard the turn. One that was answered must still commit, so it does with no text."""
-        self._deaf_until_pause = self.phase == "speaking"
+        self._deaf_until_pause = self.phase is Phase.USER_SPEAKING
         if self._answer and self._answer.final and self._open:
             self._commit(self._answer)
         if answer := self._answer:

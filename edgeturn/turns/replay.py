@@ -14,6 +14,7 @@ from edgeturn.audio.room_tone import silence_after
 from edgeturn.controls import Control, Listen
 from edgeturn.events import Event
 from edgeturn.turns.engine import Engine
+from edgeturn.turns.machine import Phase
 
 MAX_SILENCE_S = 60  # after the recording
 _TONE_S = 4  # it is looped
@@ -52,7 +53,7 @@ class _Player:
 
     @property
     def is_idle(self) -> bool:
-        return self._engine.status.phase == "idle" and not self._due
+        return self._engine.status.phase is Phase.IDLE and not self._due
 
     @property
     def awaits_missing_end(self) -> bool:
