@@ -62,7 +62,7 @@ class Speaking:
     """The assistant, never the user, starts to speak.
 
     `turn` and `revision` name the `respond` that it answers. The user's speech is the event
-    `Speech`, and the phase `speaking` in `state`.
+    `Speech`, and `Phase.USER_SPEAKING`.
     """
 
     text: str | None = None

@@ -76,7 +76,7 @@ class _Player:
     def _feed(self, samples: Samples) -> list[Event]:
         self._position += len(samples)
         events = self._engine.feed(samples)
-        self._held_open &= self._engine.status.phase not in ("idle", "restorable")
+        self._held_open &= self._engine.status.phase not in (Phase.IDLE, Phase.RESTORABLE)
         return events
 
     def _apply(self, control: Control) -> list[Event]:
