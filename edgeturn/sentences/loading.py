@@ -27,6 +27,8 @@ MAX_EXPECTED_CHARS = 20_000
 # Each range has up to a thousand numbers to spell, and answers are compiled while we listen.
 MAX_RANGES, MAX_EXPECTED_RANGES = 200, 8
 
+_ENGLISH_FILLERS = ("um", "uh")
+
 
 class Library:
     """The user's documents, with the names that they define."""
@@ -91,5 +93,7 @@ class Library:
         templates = [template for each in documents for template in compiler.templates(each)]
         used = [*self._documents, *lenders]
         skip_words = dict.fromkeys(composed(words) for each in used for words in each.skip_words)
-        skipped = Trie([(key(words), Phrase(words)) for words in skip_words if key(words)])
-        return Automaton(templates, skipped, spaced=all(each.spaced for each in used))
+        fillers = _ENGLISH_FILLERS if language_code(self._language) == "en" else ()
+        skipped = [(key(words), Phrase(words)) for words in skip_words if key(words)]
+        skipped += [(filler, Phrase("")) for filler in fillers]
+        return Automaton(templates, Trie(skipped), spaced=all(each.spaced for each in used))

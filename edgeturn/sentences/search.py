@@ -198,9 +198,8 @@ class _Search:
     def _is_promising(self, hypothesis: _Hypothesis) -> bool:
         """Within reach, and the best way yet to write its letters; which is then remembered."""
         identity, score = hypothesis.identity, hypothesis.score
-        if score < self._least(len(hypothesis.chars)) or score <= self._best.get(
-            identity, -math.inf
-        ):
+        best = self._best.get(identity, -math.inf)
+        if score <= best or score < self._least(len(hypothesis.chars)):
             return False
         self._best[identity] = score
         return True

@@ -33,7 +33,6 @@ class Tokens:
             self.lengths[token] = len(letters)
             self._initials[token] = min(ord(letters[0]), _ASCII) if letters else 0
             groups.setdefault(text, []).append(token)
-        # Single bytes spell some characters a second time, but are never likely.
         self._twins = {
             t: group for text, group in groups.items() if text and group[1:] for t in group
         }

@@ -33,13 +33,13 @@ _PLAIN_GAP = 1.5  # nats; so near the free text, a sentence needs no second look
 _USUAL_SURPRISE = 4.5  # of that language model, at each token of real speech
 _FAR = 5.0  # nats
 _NEAR = 3.0
+_REFUSALS = frozenset({"not", "never", "no", "sorry"})
 _LEAST_FRAME = 12  # characters around a wildcard; fewer can be heard in anything
 
 # People say long sentences less clearly than the synthetic voices of the fit do, and other speech
 # seldom comes near one. In log odds; chosen on recorded orders.
 _SHORT_SENTENCE = 20
 _LENIENCE_PER_CHAR = 0.04
-_REFUSALS = frozenset({"not", "never", "no", "sorry"})
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _cues(found: Found, best: Ending, length: int, tree: Tree) -> dict[str, floa
 
 
 def _contradicts(found: Found, ending: Ending) -> bool:
-    """ "Don't unlock the door" never becomes "unlock the door", nor a clear 16 a 60."""
+    """A clear 16 never becomes a 60, nor "don't unlock the door" an order to unlock it."""
     heard, own = key(found.free.text).split(), key(ending.text).split()
     if "dont" in heard and "dont" not in own:
         return True

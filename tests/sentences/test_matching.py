@@ -78,6 +78,7 @@ def read_built_in():
             "Light",
             {"state": "on"},
         ),
+        ("Turn on the, um, light.", "turn on the light", "Light", {"state": "on"}),
         ("A 12-oz. latte", "a twelve ounce latte", "Order", {}),
         ("I would like 25%", "I'd like twenty five percent", "Order", {}),
         (
