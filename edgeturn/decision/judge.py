@@ -17,7 +17,7 @@ VOICE_ONLY, WITH_WORDS, WITH_STATES = range(3)
 WORD_SUMMARY_SIZE = 130
 
 _SPEECH_LOG_ODDS = 1.0
-_WORDLESS_SPEECH_LOG_ODDS = 3.0  # a recognizer that heard no word must be overruled clearly
+_WORDLESS_SPEECH_LOG_ODDS = 2.0  # a recognizer that heard no word must be overruled clearly
 _WORDED_SPEECH_LOG_ODDS = -1.0
 # An afterthought can sound just like a new turn, so without words a short interval has the say.
 _LOWEST_WORDLESS_LOG_ODDS = -0.8

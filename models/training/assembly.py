@@ -12,7 +12,13 @@ from models.training.decision import OPENING, Committee, Fold, expert_log_odds, 
 from models.training.fitting import export
 from models.training.pauses import Pause
 from models.training.policy import JudgedPair, fit_policy
-from models.training.restoration import Pair, cues_of_pairs, make_pairs, train_restoration
+from models.training.restoration import (
+    Pair,
+    cues_of_pairs,
+    make_pairs,
+    separate_requests,
+    train_restoration,
+)
 from models.training.table import Table
 from models.training.word_model import WordModel
 
@@ -35,14 +41,16 @@ def assemble(
         cues_of_pairs(pairs, judged(each), words) for each in (VOICE_ONLY, WITH_STATES)
     )
     restoration = train_restoration(wordless, worded, pairs)
+    # Synthetic turns add long hesitations, but only recorded ones count as separate requests.
+    tried = [pair for pair in pairs if pair[2]] + separate_requests(pauses)
     with torch.no_grad():
-        one_turn = restoration(worded)[:, 1].tolist()
+        one_turn = restoration(cues_of_pairs(tried, judged(WITH_STATES), words))[:, 1].tolist()
     ending = log_odds[:, WITH_STATES].tolist()
     recorded = [row for row, pause in enumerate(pauses) if not pause.is_synthetic]
     policy = fit_policy(
         [pauses[row] for row in recorded],
         [ending[row] for row in recorded],
-        _judged_pairs(pairs, one_turn, pauses, ending),
+        _judged_pairs(tried, one_turn, pauses, ending),
     )
     committee = Committee([member for member, _ in folds], weighing)
     example, ids = inputs_of(table[torch.arange(1)]), {"ids": torch.tensor([1, 3, 4])}
@@ -81,16 +89,14 @@ def _held_out_experts(folds: list[Fold], table: Table, rough: bool) -> Tensor:
 def _judged_pairs(
     pairs: list[Pair], one_turn: list[float], pauses: list[Pause], ending: list[float]
 ) -> list[JudgedPair]:
-    """Synthetic turns add long hesitations, but only real ones count as separate requests."""
     judged = []
     for (first, second, is_one), log_odds in zip(pairs, one_turn, strict=True):
         if rules.are_one_turn(
             pauses[first].cues.transcript, pauses[second].cues.transcript, ENGLISH
         ):
             log_odds = _RULED_LOG_ODDS
-        if is_one or not pauses[first].is_synthetic:
-            gap_s = pauses[second].gap_s if is_one else None
-            judged.append(JudgedPair(ending[first], log_odds, gap_s))
+        gap_s = pauses[second].gap_s if is_one else None
+        judged.append(JudgedPair(ending[first], log_odds, gap_s))
     return judged
 
 

@@ -17,8 +17,8 @@ from edgeturn.decision.policy import Policy
 from edgeturn.users.profile import Profile
 from models.training.pauses import Pause
 
-CUT_OFF_COST_S = 8.0  # one cut-off is as bad as this much waiting, at a patience of 1
-MOST_MERGED = 0.035  # of separate requests that come REQUESTS_APART_S after one another
+CUT_OFF_COST_S = 14.0  # one cut-off is as bad as this much waiting, at a patience of 1
+MOST_MERGED = 0.045  # of separate requests that come REQUESTS_APART_S after one another
 REQUESTS_APART_S = (1.0, 2.0)
 
 _BLUR = 0.1  # of a pause's log length, so that the cost is smooth
@@ -125,7 +125,7 @@ def _fit_restoring(start: Policy, pairs: list[JudgedPair]) -> Policy:
         split, merged = split_and_merged(policy, pairs)
         return split + 5 * max(merged - MOST_MERGED, 0)
 
-    grid = product((0, 1, 2, 3), np.arange(0.5, 1.35, 0.1).tolist(), (2, 4, 6, 9))
+    grid = product((0.0, 1.0, 2.0, 3.0), np.arange(0.5, 1.35, 0.1).tolist(), (2.0, 4.0, 6.0, 9.0))
     policy = min(
         (
             replace(

@@ -36,29 +36,52 @@ class RestorationNetwork(nn.Module):
 
 
 def make_pairs(pauses: list[Pause]) -> list[Pair]:
-    rng, holds, endings, openings = random.Random(0), *(defaultdict(list) for _ in range(3))
+    """As many of each kind, and of the same speakers."""
+    rng, holds, speakers = random.Random(0), defaultdict(list), _Speakers(pauses)
     for row, pause in enumerate(pauses):
-        speaker = pause.recording.speaker, pause.take
         if pause.label == "hold":
             holds[pause.recording.id, pause.take].append(row)
-        if pause.label == "respond":
-            endings[speaker].append(row)
-        if pause.is_opening:
-            openings[speaker].append(row)
     pairs = []
-    for row, continuation in enumerate(pauses):
-        speaker = continuation.recording.speaker, continuation.take
-        if continuation.label != "continuation" or not endings[speaker]:
+    for row, later in enumerate(pauses):
+        if later.label != "continuation" or not (endings := speakers.endings[_speaker(later)]):
             continue
-        held = holds[continuation.recording.id, continuation.take]
-        first = next((at for at in held if abs(pauses[at].end_s - continuation.end_s) < 0.2), None)
-        ending = rng.choice(endings[speaker])
-        others = [
-            at for at in openings[speaker] if pauses[at].recording != pauses[ending].recording
-        ]
-        if first is not None and others:
-            pairs += [(first, row, True), (ending, rng.choice(others), False)]
+        held = holds[later.recording.id, later.take]
+        first = next((at for at in held if abs(pauses[at].end_s - later.end_s) < 0.2), None)
+        if first is not None and (separate := speakers.followed(rng.choice(endings), rng)):
+            pairs += [(first, row, True), separate]
     return pairs
+
+
+def separate_requests(pauses: list[Pause]) -> list[Pair]:
+    """Every turn as it was recorded, followed by another of its speaker's."""
+    rng, speakers = random.Random(0), _Speakers(pauses)
+    endings = (row for rows in speakers.endings.values() for row in rows if not pauses[row].take)
+    return [pair for row in endings if (pair := speakers.followed(row, rng))]
+
+
+class _Speakers:
+    """The rows at which each speaker's turns open and end."""
+
+    def __init__(self, pauses: list[Pause]) -> None:
+        self._pauses = pauses
+        self.endings: dict[tuple[str, int], list[int]] = defaultdict(list)
+        self._openings: dict[tuple[str, int], list[int]] = defaultdict(list)
+        for row, pause in enumerate(pauses):
+            if pause.label == "respond":
+                self.endings[_speaker(pause)].append(row)
+            if pause.is_opening:
+                self._openings[_speaker(pause)].append(row)
+
+    def followed(self, row: int, rng: random.Random) -> Pair | None:
+        """That ending, and the opening of another turn."""
+        ending = self._pauses[row]
+        openings = self._openings[_speaker(ending)]
+        others = [at for at in openings if self._pauses[at].recording.id != ending.recording.id]
+        return (row, rng.choice(others), False) if others else None
+
+
+def _speaker(pause: Pause) -> tuple[str, int]:
+    return pause.recording.speaker, pause.take
 
 
 def cues_of_pairs(pairs: list[Pair], judgements: list[Judgement], words: WordModel) -> Tensor:
