@@ -31,7 +31,7 @@ from benchmarks.playing import (
 from benchmarks.smart_turn import Probabilities
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import calibration_error, silence_timer
-from edgeturn.evaluation.wording import word_errors
+from edgeturn.languages.wording import word_errors
 
 CONDITIONS = {"telephone band": telephone, "far field": far_field}
 PATIENCES = (0.35, 0.6, 1.0, 1.7, 3.0, 6.0)

@@ -37,6 +37,7 @@ _ENGINE_FILES = (
     "edgeturn/audio/*.*",
     "edgeturn/config.py",
     "edgeturn/decision/*.py",
+    "edgeturn/echo/*.py",
     "edgeturn/evaluation/scores.py",
     "edgeturn/hearing/*.py",
     "edgeturn/languages/*.*",
@@ -123,7 +124,7 @@ def models_for_a_turn(modes: Iterable[str]) -> dict[str, Models]:
         if mode == "vosk-like":
             models = replace(models, recognizer=VoskLike(found["moonshine"].recognizer))
         models = remembering(models)
-        found[mode] = replace(models, gate=next(iter(found.values()), models).gate)
+        found[mode] = replace(models, networks=next(iter(found.values()), models).networks)
     return found
 
 

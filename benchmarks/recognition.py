@@ -21,7 +21,7 @@ from edgeturn.config import RecognizerSettings
 from edgeturn.evaluation.recordings import Recording, load_manifest
 from edgeturn.evaluation.scores import calibration_error
 from edgeturn.evaluation.texts import as_recognised
-from edgeturn.evaluation.wording import word_errors
+from edgeturn.languages.wording import word_errors
 from edgeturn.recognizers.registry import MOONSHINE, MOONSHINE_BASE, RECOGNIZERS
 
 CORPORA = {"words": "One-word commands", "an4": "Numbers and spelling", "speechocean": "Learners"}

@@ -31,6 +31,31 @@ void et_leveller_free(et_leveller *leveller);
 /* Levels one block, and returns the level of its input in dBFS. */
 float et_leveller_process(et_leveller *leveller, const char *block, char *levelled);
 
+/* The loudspeaker's signal, as the echo canceller needs it. */
+enum { ET_DELAY_REACH = 16 };
+
+/* From the lowest to the highest sample of a block. */
+int et_block_range(const char *block);
+/* `audio` has ET_DELAY_REACH more samples on either side of the block, which comes out later by a
+ * fraction of a sample. `taps` are those of that fraction: 2 * ET_DELAY_REACH + 1 of them. */
+void et_delay_block(const char *audio, const float *taps, float *delayed);
+/* Returns whether it had to clip at `limit`. */
+_Bool et_scale_floats(const float *block, float gain, float limit, char *scaled);
+void et_scale_samples(const char *block, float gain, char *scaled);
+
+/* Masker: turns down each band of what an adaptive filter has left of an echo. */
+enum { ET_MASK_BANDS = 80, ET_MASK_CUES = 6, ET_MASK_LATENCY = 192 };
+
+typedef struct et_masker et_masker;
+
+et_masker *et_masker_new(void);
+void et_masker_free(et_masker *masker);
+/* Takes a block of each signal, and gives a row of bands for each cue. */
+void et_masker_analyse(et_masker *masker, const char *heard, const char *residual,
+                       const float *played, float *cues);
+/* Gives a block of the analysed residual, ET_MASK_LATENCY samples late, with a gain for each band. */
+void et_masker_apply(et_masker *masker, const float *gains, char *masked);
+
 /* Ring: lock-free, for one writing and one reading thread. Any thread may ask for the counts. */
 typedef struct et_ring et_ring;
 

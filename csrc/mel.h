@@ -1,19 +1,12 @@
 /* The log-mel spectrum of one window. */
 #pragma once
 
-#include "dsp.h"
+#include "fft.h"
 
 enum {
-    WINDOW = 400, /* 25 ms */
-    FFT_SIZE = 512,
-    BINS = FFT_SIZE / 2,
-    SIDE = 16,     /* the bins as a square */
+    WINDOW = 400,  /* 25 ms */
     BAND_BINS = 32 /* room for the widest band */
 };
-
-typedef struct {
-    float re[BINS], im[BINS];
-} spectrum;
 
 typedef struct {
     int first_bin, bins;
@@ -23,7 +16,7 @@ typedef struct {
 /* Constant after et_mel_init. */
 typedef struct {
     float window[WINDOW];
-    spectrum square_twiddles, real_twiddles;
+    fft_tables fft;
     mel_band bands[ET_BANDS];
 } mel_tables;
 

@@ -18,6 +18,8 @@ MAX_FILE_BYTES = 1 << 20
 Name = Annotated[
     str, Rule(re.compile(r"[A-Za-z0-9_-]{1,64}").fullmatch, "1 to 64 of A-Z a-z 0-9 _ -")
 ]
+AlsaName = Annotated[str, Rule(lambda name: name and name.isprintable(), "an ALSA name")]
+Channel = Annotated[int, between(0, 31)]
 RecognizerName = Literal["auto", "vosk", "moonshine", "moonshine_base", "none"]
 _MQTT_NEEDS = {
     "password_file": "username",
@@ -73,10 +75,25 @@ class DomainWords:
 
 @dataclass(frozen=True)
 class MicrophoneSettings:
-    device: Annotated[str, Rule(lambda name: name and name.isprintable(), "an ALSA name")] = (
-        "default"
-    )
-    channel: Annotated[int, between(0, 31)] | None = None
+    device: AlsaName = "default"
+    channel: Channel | None = None
+
+
+@dataclass(frozen=True)
+class ReferenceSettings:
+    """Where the loudspeaker's signal can be read. Without a `device`, it is the microphone's."""
+
+    device: AlsaName | None = None
+    channel: Channel | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self.device is not None or self.channel is not None
+
+    @property
+    def own_channel(self) -> int | None:
+        """The reference among the channels of the microphone, a file or a stream."""
+        return None if self.device else self.channel
 
 
 @dataclass(frozen=True)
@@ -121,6 +138,12 @@ class Config:
     fleet: FleetSettings = FleetSettings()
     transcriber: TranscriberSettings = TranscriberSettings()
     sentences: tuple[Path, ...] = ()
+    reference: ReferenceSettings = ReferenceSettings()
+
+    def __post_init__(self) -> None:
+        channel = self.reference.own_channel
+        if channel is not None and channel == self.microphone.channel:
+            raise EdgeturnError(f"channel {channel} cannot be both microphone and reference")
 
 
 def load_config(path: Path | str) -> Config:

@@ -8,7 +8,9 @@ if TYPE_CHECKING:
 
 Interruption = Literal["muted", "device", "shutdown"]
 RespondReason = Literal["complete", "timeout", "limit", "end", "aborted"] | Interruption
-CancelReason = Literal["noise", "timeout", "end", "aborted", "unrequested"] | Interruption
+CancelReason = (
+    Literal["noise", "backchannel", "timeout", "end", "aborted", "unrequested"] | Interruption
+)
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,35 @@
 """From any rate and channel count to what the engine hears."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.channels import ChannelPicker, Floats
 
 FULL_SCALE = 32768
 RATES = range(1_000, 768_001)
 
 
 class Converter:
-    """Converts one stream, piece by piece. It takes one `channel`, or else the mean of all."""
+    """Converts one stream, piece by piece. With a `reference_channel`, it gives two columns."""
 
-    def __init__(self, rate: int, channel: int | None = None) -> None:
-        self._channel = channel
+    def __init__(self, rate: int, reference_channel: int | None = None) -> None:
+        self._rate, self._picker = rate, ChannelPicker(reference=reference_channel)
         self._resampler = None
         if rate != RATE:
             import soxr  # here, as most services never need it
 
-            self._resampler = soxr.ResampleStream(rate, RATE, 1)
+            self._resampler = soxr.ResampleStream(rate, RATE, 1 + (reference_channel is not None))
 
-    def convert(self, frames: NDArray[np.float32], last: bool = False) -> Samples:
-        """`frames` has a column for each channel, and a full scale of 1."""
-        mono = frames.mean(axis=1) if self._channel is None else frames[:, self._channel]
+    def convert(self, frames: Floats, last: bool = False) -> Samples:
+        picked = self._picker.pick(frames, self._rate)
         if self._resampler:
-            mono = self._resampler.resample_chunk(np.ascontiguousarray(mono), last)
-        return np.rint(mono * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+            picked = self._resampler.resample_chunk(np.ascontiguousarray(picked), last)
+        return as_samples(picked)
 
     def flush(self) -> Samples:
         """What the resampler still holds at the stream's end."""
-        return self.convert(np.zeros((0, (self._channel or 0) + 1), np.float32), last=True)
+        return self.convert(np.zeros((0, self._picker.channels_needed), np.float32), last=True)
+
+
+def as_samples(sound: Floats) -> Samples:
+    return np.rint(sound * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)

@@ -2,13 +2,14 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,23 +38,18 @@ _EXACT_FORMATS = ("flac", "mov")  # they state their duration; of others, FFmpeg
 _CODEC_PADDING_S = 0.2
 
 
-def read_blocks(path: Path | str) -> Iterator[Samples]:
-    """The file as 16 kHz mono, a few seconds at a time. Channels are averaged.
+def read_blocks(path: Path | str, reference_channel: int | None = None) -> Iterator[Samples]:
+    """The file as 16 kHz mono, a few seconds at a time.
 
-    The path `-` is standard input.
+    With a `reference_channel`, that is a second column. The path `-` is standard input.
     """
     try:
         import av  # here, as it is large and the service has no use for it
     except ImportError:
         raise EdgeturnError("reading recordings needs PyAV: sudo apt install python3-av") from None
     try:
-        with (
-            _opened(path) as file,
-            av.open(
-                file, "r", container_options=_options(file, path), metadata_errors="ignore"
-            ) as media,
-        ):
-            yield from _converted(_decoded(media, path))
+        with _opened(path) as file, _demuxed(file, path) as media:
+            yield from _converted(_decoded(media, path), reference_channel)
     except av.FFmpegError as error:
         raise EdgeturnError(f"{path}: not a whole audio file ({error.strerror})") from None
     except OSError as error:
@@ -87,17 +83,23 @@ def _drained(pipe: BinaryIO) -> bytes:
     return content
 
 
-def _options(file: BinaryIO, path: Path | str) -> dict[str, str]:
+def _demuxed(file: BinaryIO, path: Path | str) -> "InputContainer":
+    import av
+
     length = check_length(file)
     file.seek(0)
     if length is Length.CUT:
         raise EdgeturnError("the file is cut short")
     if length is Length.INTERRUPTED:
         log.warning("%s: the recording was interrupted; reading what there is", path)
-    return {
+    options = {
         "protocol_whitelist": "none",  # else a playlist could name other files and hosts
         "ignore_length": "1" if length is Length.OUTGROWN else "0",
     }
+    # Debian's PyAV must be told to bear tags that are not UTF-8. From 19 on, it has no such option.
+    tags: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
+    with warnings.catch_warnings(action="ignore"):  # that only WAV files know `ignore_length`
+        return av.open(file, "r", container_options=options, **tags)
 
 
 def _decoded(media: "InputContainer", path: Path | str) -> Iterator["AudioFrame"]:
@@ -123,14 +125,15 @@ def _decoded(media: "InputContainer", path: Path | str) -> Iterator["AudioFrame"
         log.warning("%s: %d of its packets could not be decoded, and are left out", path, skipped)
 
 
-def _converted(frames: Iterator["AudioFrame"]) -> Iterator[Samples]:
+def _converted(frames: Iterator["AudioFrame"], reference_channel: int | None) -> Iterator[Samples]:
     """Rate and channels may change on the way, as they do in joined MP3 files."""
     from av import AudioResampler
 
     for (rate, *_), run in groupby(frames, attrgetter("rate", "format.name", "layout.name")):
         if rate not in RATES:
             raise EdgeturnError(f"a rate of {rate} Hz is not between 1 and 768 kHz")
-        to_floats, converter = AudioResampler("flt", frame_size=_BLOCK_FRAMES), Converter(rate)
+        to_floats = AudioResampler("flt", frame_size=_BLOCK_FRAMES)
+        converter = Converter(rate, reference_channel)
         for frame in chain(run, [None]):
             if frame:
                 frame.pts = None  # gaps in a recorder's timestamps are no part of the sound

@@ -29,5 +29,10 @@ def silence_after(samples: Samples, seconds: float) -> Samples:
     return (tone.mean() + gain * (tone - tone.mean())).round().astype(np.int16)
 
 
+def lengthened(samples: Samples, tone: Samples) -> Samples:
+    """The tone follows the microphone, and silence the reference if there is one."""
+    return np.concatenate([samples, tone if samples.ndim == 1 else np.c_[tone, 0 * tone]])
+
+
 def _windows(samples: Samples) -> Samples:
     return np.resize(samples, (max(len(samples) // _WINDOW, 1), _WINDOW))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from edgeturn.cli.options import RECOGNITION, add_options, config_from
+from edgeturn.cli.options import DEVICES, RECOGNITION, add_options, config_from
 from edgeturn.config import Config, TranscriberSettings
 from edgeturn.doctor.broker import check_service, look_at_broker
 from edgeturn.doctor.finding import Finding
@@ -19,7 +19,7 @@ from edgeturn.schema import between, convert
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_options(parser, "device", "broker", "name", "state-dir", *RECOGNITION)
+    add_options(parser, *DEVICES, "broker", "name", "state-dir", *RECOGNITION)
     parser.add_argument("--seconds", type=float, default=3, help="how long to listen (default: 3)")
 
 
@@ -47,7 +47,7 @@ def _findings(config: Config, seconds: float) -> Iterator[Finding]:
         service_online = sighting.online
         yield Finding("ok", "broker", config.mqtt.broker)
         yield from check_service(config.name, sighting)
-    yield from check_microphone(config.microphone, seconds, service_online)
+    yield from check_microphone(config, seconds, service_online)
     yield from check_recognizers(replace(config, transcriber=TranscriberSettings()))
     yield from check_transcriber(config.transcriber)
     yield check_state_folder(config.state_dir)

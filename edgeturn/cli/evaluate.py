@@ -20,13 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "path", type=Path, metavar="FOLDER", help="recordings of one turn each, or a manifest"
     )
     add_plot_option(parser, "draw the curve")
-    add_options(parser, *RECOGNITION, "patience")
+    add_options(parser, *RECOGNITION, "reference-channel", "patience")
 
 
 def main(args: argparse.Namespace) -> None:
     config = config_from(args)
     check_plot(args.plot)
-    models, recordings = Models.load(config), load_recordings(args.path)
+    models = Models.load(config)
+    recordings = load_recordings(args.path, models.networks, config.reference.own_channel)
     current, timer = config.turns.patience, silence_timer(recordings)
     with tqdm(recordings, unit="turn", leave=False, disable=None) as progress:
         curve = sweep(progress, config, models, sorted({*PATIENCES, current}))

@@ -38,6 +38,14 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         {"metavar": "D", "help": "default: $EDGETURN_MODELS, or ~/.local/share/edgeturn/models"},
     ),
     "device": ("microphone.device", {"metavar": "ALSA_NAME", "help": "the microphone"}),
+    "reference-channel": (
+        "reference.channel",
+        {"type": int, "metavar": "N", "help": "has what is played, for echo cancellation; from 0"},
+    ),
+    "reference-device": (
+        "reference.device",
+        {"metavar": "ALSA_NAME", "help": "or a device that has what is played"},
+    ),
     "broker": ("mqtt.broker", {"metavar": "HOST:PORT", "help": "default: localhost:1883"}),
     "name": ("name", {"help": "this device's name in topics (default: the host name)"}),
     "home-assistant": (
@@ -47,6 +55,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 RECOGNITION = ("recognizer", "transcriber", "sentences")
+DEVICES = ("device", "reference-device", "reference-channel")
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from edgeturn.cli.options import RECOGNITION, add_options, config_from
 from edgeturn.cli.plot import add_plot_option, check_plot
 from edgeturn.cli.printer import print_event
+from edgeturn.config import Config
 from edgeturn.controls import Control, load_controls, parse_user
 from edgeturn.errors import EdgeturnError
 from edgeturn.events import Event
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--controls", type=Path, metavar="F", help="commands as JSON lines, each with its t"
     )
     add_plot_option(parser, "draw why each decision fell, for one file")
-    add_options(parser, *RECOGNITION, "patience", "state-dir")
+    add_options(parser, *RECOGNITION, "reference-channel", "patience", "state-dir")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -53,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
                 print(source)
             try:
                 if args.plot:
-                    events = _plotted(Path(source), new_engine, controls, args.plot)
+                    events = _plotted(Path(source), config, new_engine, controls, args.plot)
                 else:
                     events = replay(source, new_engine(), controls)
                 for event in events:
@@ -66,13 +67,14 @@ def main(args: argparse.Namespace) -> int:
 
 def _plotted(
     source: Path,
+    config: Config,
     new_engine: Callable[..., Engine],
     controls: list[tuple[float, Control]],
     picture: Path,
 ) -> Iterator[Event]:
     from edgeturn.evaluation.timeline import Timeline
 
-    timeline = Timeline(source)
+    timeline = Timeline(source, config.reference.own_channel)
     for event in replay(source, new_engine(on_pause=timeline.add_pause), controls):
         timeline.add_event(event)
         yield event

@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import Any
 
-from edgeturn.cli.options import RECOGNITION, add_options, config_from
+from edgeturn.cli.options import DEVICES, RECOGNITION, add_options, config_from
 from edgeturn.cli.printer import print_event
 from edgeturn.integrations.fleet import Fleet
 from edgeturn.integrations.home_assistant import HomeAssistant
@@ -24,7 +24,7 @@ class _Printer(Adapter):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(
-        parser, "device", "broker", "name", "state-dir", *RECOGNITION, "patience", "home-assistant"
+        parser, *DEVICES, "broker", "name", "state-dir", *RECOGNITION, "patience", "home-assistant"
     )
     parser.add_argument(
         "--json", action="store_true", help="print each event as JSON, even into a file or log"

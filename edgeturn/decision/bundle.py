@@ -7,21 +7,25 @@ them all, and a bundle that doesn't fit its files or this code is refused.
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Self
 
+from edgeturn.audio import masker
 from edgeturn.audio.frontend import COLUMNS
 from edgeturn.decision import cues, words
 from edgeturn.decision.policy import Policy
 from edgeturn.errors import EdgeturnError
 from edgeturn.hearing import gate
 from edgeturn.hearing.blocks import BLOCK_FRAMES
+from edgeturn.hearing.chain import Networks
 from edgeturn.hearing.segmenter import PAUSE_S
 from edgeturn.inference import Session, open_session, shipped
 from edgeturn.languages import ENGLISH
 
 MANIFEST = "bundle.json"
-FILES = ("gate.onnx", "decision.onnx", "restoration.onnx", "words.onnx", "vocabulary.txt")
+_NETWORKS = "gate", "suppressor", "voiceprints", "decision", "restoration", "words"
+FILES = (*(f"{name}.onnx" for name in _NETWORKS), "vocabulary.txt")
 LANGUAGE = ENGLISH  # of the word network
 
 _FEATURES_REVISION = 1  # raise it when a feature changes its meaning but not its size
@@ -51,6 +55,9 @@ class Bundle:
     def network(self, name: str) -> Session:
         return open_session(self.folder / f"{name}.onnx")
 
+    def hearing_networks(self) -> Networks:
+        return Networks(self.network("gate"), cache(self.network))
+
     def vocabulary(self) -> list[str]:
         return (self.folder / "vocabulary.txt").read_text("utf-8").split()
 
@@ -72,6 +79,7 @@ def _features() -> dict[str, object]:
         "revision": _FEATURES_REVISION,
         "frame_columns": COLUMNS,
         "gate": [BLOCK_FRAMES, gate.HINDSIGHT, gate.STATE_SIZE],
+        "suppressor": [masker.BANDS, masker.CUES],
         "pause_s": PAUSE_S,
         "window_frames": cues.WINDOW_FRAMES,
         "states": [cues.ENCODER_STEPS, cues.STATE_SIZE, cues.ENDINGS],

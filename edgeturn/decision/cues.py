@@ -33,6 +33,11 @@ class Cues:
     recognised: bool  # false if the recognizer gives no text, or has failed
     pause_before_s: float  # 0 for a turn's first IPU
 
+    @property
+    def speech_s(self) -> float:
+        """How much speech the turn has had, up to 10 s."""
+        return math.exp(self.context[1]) - 0.1
+
 
 def gather_cues(
     frames: Frames,

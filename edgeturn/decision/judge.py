@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from edgeturn.decision.bundle import LANGUAGE, Bundle
 from edgeturn.decision.cues import Cues, state_cues
+from edgeturn.decision.policy import probability
 from edgeturn.decision.words import Vocabulary, WordClasses, WordReader
 
 # The decision network gives log odds for each of these, and the best that applies is taken.
@@ -21,6 +22,8 @@ _WORDLESS_SPEECH_LOG_ODDS = 2.0  # a recognizer that heard no word must be overr
 _WORDED_SPEECH_LOG_ODDS = -1.0
 # An afterthought can sound just like a new turn, so without words a short interval has the say.
 _LOWEST_WORDLESS_LOG_ODDS = -0.8
+_COMMAND_LOG_ODDS = 1.7
+_COMMAND_S = (1.4, 2.2)  # from surely one to surely not
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class TrainedJudge:
         batch = {name: value[None] for name, value in (inputs | state_cues(states)).items()}
         done, speech, opening = self._decision.run(None, batch | {"words": words})
         noise = speech.item() < _log_odds_needed_for_speech(cues)
-        return Judgement(cues, float(done[0, evidence]), opening.item(), noise)
+        log_odds = float(done[0, evidence]) + command_log_odds(cues, float(words[0, 0]), evidence)
+        return Judgement(cues, log_odds, opening.item(), noise)
 
     def log_odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
         if second is None:
@@ -81,6 +85,18 @@ class TrainedJudge:
 
     def _read(self, ids: list[int]) -> NDArray[np.float32]:
         return self._words.run(None, {"ids": np.array(ids)})[0]
+
+
+def command_log_odds(cues: Cues, text_log_odds: float, evidence: int) -> float:
+    """What is added for a few words in one breath that could be a whole request.
+
+    The networks learned mostly from people who read aloud, and who often pause there. Someone who
+    talks to a device seldom does. A single word is left alone: it may be a misheard first one.
+    """
+    if evidence == VOICE_ONLY or cues.pause_before_s or len(cues.transcript.text.split()) < 2:
+        return 0.0
+    shortness = np.interp(cues.speech_s, _COMMAND_S, (1, 0))
+    return _COMMAND_LOG_ODDS * float(shortness) * probability(2 * (text_log_odds + 0.75))
 
 
 def _log_odds_needed_for_speech(cues: Cues) -> float:

@@ -28,7 +28,8 @@ class Verdict:
     probability: float = 0.0  # that the turn is over
     wait_s: float = 0.0  # the silence that leads to `respond`
     window_s: float = 0.0  # how long after that the turn can be restored
-    noise: bool = False
+    noise: bool = False  # it is no turn
+    backchannel: bool = False  # since it only shows that the user listens to the reply
 
 
 def probability(log_odds: float) -> float:
@@ -76,9 +77,10 @@ class Policy:
         self, log_odds: float, interval_s: float, profile: Profile, whole: bool
     ) -> bool:
         """`log_odds` are those of one turn, the interval aside. Before the `whole` IPU, be sure."""
-        if whole and interval_s < ONE_TURN_INTERVAL_S:
+        pace = max(self.pace(profile), 1.0)
+        if whole and interval_s < ONE_TURN_INTERVAL_S * math.sqrt(pace):
             return True
-        threshold_s = self.restore_threshold_s * max(self.pace(profile), 1.0)
+        threshold_s = self.restore_threshold_s * pace
         shortness = math.log(threshold_s / max(interval_s, SHORTEST_WAIT_S))
         log_odds += self.log_odds_per_log_interval * shortness
         return log_odds > (0.0 if whole else _SURE_RESTORE_LOG_ODDS)

@@ -1,5 +1,9 @@
 """Where the words leave no doubt, they overrule the networks."""
 
+from edgeturn.audio import Frames
+from edgeturn.decision.cues import Cues
+from edgeturn.decision.judge import Judgement
+from edgeturn.hearing.voice import is_hummed
 from edgeturn.languages import Language
 from edgeturn.recognizers.base import Completeness, Transcript
 
@@ -7,6 +11,8 @@ ANNOUNCED_PAUSE_S = 6.0  # the least wait after "hold on"
 
 _FINAL_LOG_ODDS = 10.0
 _UNFINISHED_LOG_ODDS = -3.0
+_DOUBTFUL_WORD_LOG_ODDS = 1.0
+_LONGEST_BACKCHANNEL_S = 1.2
 
 
 def log_odds_of_ending(judged: float, transcript: Transcript, language: Language) -> float:
@@ -21,9 +27,31 @@ def announces_pause(transcript: Transcript, language: Language) -> bool:
     return not transcript.match and language.says("hold_on", transcript.text)
 
 
-def are_one_turn(first: Transcript, second: Transcript, language: Language) -> bool:
+def is_backchannel(cues: Cues, frames: Frames, language: Language) -> bool:
+    """Whether a user who talks over a statement only agrees, or hums."""
+    text = cues.transcript.text
+    if cues.transcript.match or cues.speech_s > _LONGEST_BACKCHANNEL_S:
+        return False
+    if language.says("backchannel", text) or (cues.recognised and not text):
+        return True
+    return is_hummed(frames) and not language.says("brief_request", text)
+
+
+def are_one_turn(first: Judgement, second: Judgement, language: Language) -> bool:
     """False means only that the words alone don't tell."""
-    return _is_unfinished(first, language) or language.says("correction", second.text)
+    return (
+        _is_unfinished(first.cues.transcript, language)
+        or _is_doubtful_word(first, language)
+        or language.says("correction", second.cues.transcript.text)
+    )
+
+
+def _is_doubtful_word(judgement: Judgement, language: Language) -> bool:
+    """Such as a misheard "play": by itself it asks for nothing."""
+    transcript = judgement.cues.transcript
+    is_one_word = len(language.words(transcript.text)) == 1 and not transcript.match
+    is_doubtful = is_one_word and judgement.log_odds < _DOUBTFUL_WORD_LOG_ODDS
+    return is_doubtful and not language.says("brief_request", transcript.text)
 
 
 def _is_unfinished(transcript: Transcript, language: Language) -> bool:

@@ -24,7 +24,7 @@ def remembering(models: Models) -> Models:
     """Nothing is ever forgotten, so use the result for a few turns only."""
     return replace(
         models,
-        gate=_Gate(models.gate),
+        networks=replace(models.networks, gate=_Gate(models.networks.gate)),
         recognizer=_Recognizer(models.recognizer),
         judge=_Judge(models.judge),
         sentences=models.sentences and _Sentences(models.sentences, models.recognizer),

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.channels import tracks
 from edgeturn.audio.files import AUDIO_SUFFIXES, read_blocks
-from edgeturn.audio.room_tone import room_tone
+from edgeturn.audio.room_tone import lengthened, room_tone
 from edgeturn.controls import Act
 from edgeturn.decision.bundle import Bundle
 from edgeturn.decision.policy import SHORTEST_WAIT_S
 from edgeturn.errors import EdgeturnError
 from edgeturn.evaluation.manifests import MAX_RECORDING_S, Entry, read_entries
-from edgeturn.hearing.blocks import BLOCK
-from edgeturn.hearing.gate import SpeechGate
-from edgeturn.hearing.segmenter import Segmenter, Span
-from edgeturn.inference import Session
+from edgeturn.hearing.blocks import BlockCutter
+from edgeturn.hearing.chain import Hearing, Networks
+from edgeturn.hearing.segmenter import Span
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ class Recording:
     text: str = ""
     prompt: str | None = None
     act: Act | None = None
+    reference_channel: int | None = None
 
     @property
     def corpus(self) -> str:
@@ -50,24 +51,32 @@ class Recording:
         return [after[0] - before[1] for before, after in pairwise(self.speech)]
 
     def samples(self, tail_s: float = 0.0) -> Samples:
-        """Its audio, with room tone added to last until `tail_s` after the turn."""
-        samples = read_short(self.audio)
+        """Its audio, with room tone added to last until `tail_s` after the turn.
+
+        With a `reference_channel`, that is a second column.
+        """
+        samples = read_short(self.audio, self.reference_channel)
         overhang_s = self.end_s - len(samples) / RATE
         if overhang_s > _OVERHANG_S:
             raise EdgeturnError(f"{self.audio}: it ends before its speech does, at {self.end_s} s")
         if overhang_s + tail_s <= 0:
             return samples
-        return np.concatenate([samples, room_tone(samples, overhang_s + tail_s)])
+        return lengthened(samples, room_tone(tracks(samples)[0], overhang_s + tail_s))
 
 
-def load_recordings(path: Path, gate_network: Session | None = None) -> list[Recording]:
+def load_recordings(
+    path: Path, networks: Networks | None = None, reference_channel: int | None = None
+) -> list[Recording]:
     """The turns of a manifest, of a folder's one manifest, or else of all its audio files.
 
     The speech gate finds the spans that are not given. Files without speech are left out.
     """
-    gate_network, recordings = gate_network or Bundle.load().network("gate"), []
-    for recording in _listed_in(path):
-        if speech := recording.speech or find_speech(read_short(recording.audio), gate_network):
+    networks, recordings = networks or Bundle.load().hearing_networks(), []
+    for listed in _listed_in(path):
+        recording = replace(listed, reference_channel=reference_channel)
+        if speech := recording.speech or find_speech(
+            read_short(recording.audio, reference_channel), networks
+        ):
             recordings.append(replace(recording, speech=speech))
         else:
             log.warning("%s: no speech found; left out", recording.audio)
@@ -82,14 +91,14 @@ def load_manifest(manifest: Path) -> list[Recording]:
 
 
 def find_speech(
-    samples: Samples, gate_network: Session, shortest_pause_s: float = SHORTEST_WAIT_S
+    samples: Samples, networks: Networks, shortest_pause_s: float = SHORTEST_WAIT_S
 ) -> tuple[Span, ...]:
     """The spans of a recording that came without any, as the speech gate hears them."""
-    gate, segmenter, ends_s = SpeechGate(gate_network), Segmenter(), {}
-    audio = np.concatenate([samples, room_tone(samples, 0.5)])
-    for block in audio[: len(audio) // BLOCK * BLOCK].reshape(-1, BLOCK):
-        for frame in gate.process(block.tobytes()):
-            if (ipu := segmenter.update(frame)).in_progress:
+    hearing, ends_s = Hearing(networks), {}
+    audio = lengthened(samples, room_tone(tracks(samples)[0], 0.5))
+    for block in BlockCutter().cut(*tracks(audio)):
+        for ipu in hearing.hear(hearing.take(*block)):
+            if ipu.in_progress:
                 ends_s[ipu.start_s] = ipu.end_s
     spans: list[Span] = []
     for start_s, end_s in ends_s.items():
@@ -129,10 +138,10 @@ def _recordings(entries: list[Entry], folder: Path) -> list[Recording]:
     return recordings
 
 
-def read_short(path: Path) -> Samples:
+def read_short(path: Path, reference_channel: int | None = None) -> Samples:
     """The whole file, unless it lasts more than MAX_RECORDING_S."""
     blocks, length = [], 0
-    for block in read_blocks(path):
+    for block in read_blocks(path, reference_channel):
         blocks.append(block)
         if (length := length + len(block)) > MAX_RECORDING_S * RATE:
             raise EdgeturnError(f"{path}: longer than {MAX_RECORDING_S} s; cut it into turns")

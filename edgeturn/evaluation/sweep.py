@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from edgeturn.audio import RATE, Samples
-from edgeturn.audio.room_tone import silence_after
+from edgeturn.audio.channels import tracks
+from edgeturn.audio.room_tone import lengthened, silence_after
 from edgeturn.config import Config
 from edgeturn.evaluation.memory import remembering
 from edgeturn.evaluation.recordings import Recording
@@ -32,7 +31,7 @@ def sweep(
     scores: dict[float, list[Score]] = {patience: [] for patience in sorted(patiences)}
     for recording in recordings:
         samples, remembered = recording.samples(TAIL_S), remembering(models)
-        samples = np.concatenate([samples, silence_after(samples, _LONGEST_WAIT_S)])
+        samples = lengthened(samples, silence_after(tracks(samples)[0], _LONGEST_WAIT_S))
         for patience, found in scores.items():
             engine = Engine(with_patience(config, patience), remembered)
             found.append(score_turn(engine, recording, samples))
@@ -48,7 +47,7 @@ def score_turn(engine: Engine, recording: Recording, samples: Samples) -> Score:
     """Stops at the answer, or when none is coming, since nothing later changes the score."""
     events, step = [], RATE // 5
     for at in range(0, len(samples), step):
-        events += engine.feed(samples[at : at + step])
+        events += engine.feed(*tracks(samples[at : at + step]))
         given_up = at / RATE > recording.end_s + TAIL_S and engine.status.phase is Phase.IDLE
         if given_up or any(answers(event, recording) for event in events):
             break

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.channels import tracks
 from edgeturn.config import Config
 from edgeturn.errors import EdgeturnError
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import TAIL_S
 from edgeturn.evaluation.sweep import with_patience
-from edgeturn.evaluation.wording import word_errors
 from edgeturn.events import Commit
 from edgeturn.hearing.segmenter import PAUSE_S, Span
+from edgeturn.languages.wording import word_errors
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.turns.utterance import LEAD_S
@@ -47,7 +48,7 @@ def score_texts(
                 f"{recording.audio}: its text has over {MAX_TEXT_CHARACTERS} characters"
             )
         engine = Engine(config, models)
-        events = [*engine.feed(recording.samples(TAIL_S)), *engine.finish()]
+        events = [*engine.feed(*tracks(recording.samples(TAIL_S))), *engine.finish()]
         heard = " ".join(event.text for event in events if isinstance(event, Commit))
         counts.append(word_errors(recording.text, heard, models.language))
     if not counts:

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from edgeturn.audio import FRAME_S, RATE
+from edgeturn.audio.channels import tracks
 from edgeturn.audio.convert import FULL_SCALE
 from edgeturn.audio.frontend import F0, Frontend
 from edgeturn.decision.bundle import Bundle
@@ -58,14 +59,15 @@ class _Pause:
 
 
 class Timeline:
-    def __init__(self, recording: Path) -> None:
+    def __init__(self, recording: Path, reference_channel: int | None = None) -> None:
         if recording.exists() and not recording.is_file():
             raise EdgeturnError(f"{recording}: only a plain file can be drawn")
-        samples = read_short(recording)
+        both = read_short(recording, reference_channel)
+        samples = tracks(both)[0]
         self._title, self._length_s = recording.name, len(samples) / RATE
         self._sound = (samples - samples.mean()) / FULL_SCALE
         self._f0 = Frontend(spectrum=False).process(samples)[:, F0]
-        self._speech = find_speech(samples, Bundle.load().network("gate"), shortest_pause_s=0)
+        self._speech = find_speech(both, Bundle.load().hearing_networks(), shortest_pause_s=0)
         self._events: list[Event] = []
         self._pauses: list[_Pause] = []
 

@@ -1,22 +1,53 @@
-"""The stages of hearing, in order: history, gate, attribution, segmenter."""
+"""The stages of hearing, in order: canceller, history, gate, attribution, segmenter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from edgeturn.audio import RATE
+from edgeturn.controls import MAX_PREROLL_S
+from edgeturn.errors import EdgeturnError
 from edgeturn.hearing.attribution import Attribution
 from edgeturn.hearing.blocks import BLOCK, BLOCK_S
 from edgeturn.hearing.gate import SpeechGate
 from edgeturn.hearing.history import History
+from edgeturn.hearing.reply_words import NO_WORDS, ReplyWords
 from edgeturn.hearing.segmenter import Ipu, Segmenter
-from edgeturn.hearing.voice import Voice
+from edgeturn.hearing.voiceprint import Voiceprints
 from edgeturn.inference import Session
+from edgeturn.users.profile import DEFAULT_USER
+
+if TYPE_CHECKING:
+    from edgeturn.echo.canceller import Canceller
+
+_KEPT_S = MAX_PREROLL_S + 1
+
+
+def _missing(name: str) -> Session:
+    raise EdgeturnError(f"there is no {name} network")
+
+
+@dataclass(frozen=True)
+class Networks:
+    gate: Session
+    load: Callable[[str], Session] = _missing  # any other, when it is first needed
 
 
 class Hearing:
-    """Each block goes into the history first, and then to `hear` or to `skip`."""
+    """Each block is `take`n first, and then goes to `hear` or to `skip`."""
 
-    def __init__(self, gate_network: Session, history: History, attribution: Attribution) -> None:
-        self._gate_network, self._history, self._attribution = gate_network, history, attribution
+    def __init__(
+        self,
+        networks: Networks,
+        user: str = DEFAULT_USER,
+        words: ReplyWords = NO_WORDS,
+        echo_cancelled: bool = False,
+    ) -> None:
+        self.history = History(_KEPT_S)
+        voiceprints = Voiceprints(lambda: networks.load("voiceprints"))
+        self.attribution = Attribution(user, self.history, voiceprints, words, echo_cancelled)
+        self._networks = networks
+        self._canceller: Canceller | None = None
         self.restart()
 
     @property
@@ -26,13 +57,30 @@ class Hearing:
     @property
     def onset_pending(self) -> bool:
         """Whether there is a sound that may yet turn out to be the user's speech."""
-        return self._segmenter.onset_pending or self._attribution.undecided
+        return self._segmenter.onset_pending or self.attribution.undecided
 
-    def hear(self, block: bytes, voice: Voice | None) -> Iterator[Ipu]:
-        """The latest IPU, each time that there is news of it. `voice` is the user's."""
-        attribution, segmenter = self._attribution, self._segmenter
+    def expect_reference(self) -> "Canceller":
+        """Loads now what the first block with a reference would."""
+        if not self._canceller:
+            from edgeturn.echo.canceller import Canceller
+
+            self._canceller = Canceller(self._networks.load("suppressor"))
+        return self._canceller
+
+    def take(self, block: bytes, reference: bytes | None) -> bytes:
+        """Returns the block as the later stages are to hear it."""
+        if reference is not None:
+            block, presence = self.expect_reference().process(block, reference)
+            if presence:
+                self.attribution.note_playback(self.history.end_s + BLOCK_S, presence)
+        self.history.append(block)
+        return block
+
+    def hear(self, block: bytes) -> Iterator[Ipu]:
+        """The latest IPU, each time that there is news of it."""
+        attribution, segmenter = self.attribution, self._segmenter
         for unattributed in self._gate.process(block):
-            for frame in attribution.attribute(unattributed, segmenter.ipu, voice):
+            for frame in attribution.attribute(unattributed, segmenter.ipu):
                 ipu = segmenter.update(frame)
                 from_s, until_s = attribution.clean_span(ipu)
                 ipu.user, ipu.clean_span = attribution.user, (max(from_s, self._start_s), until_s)
@@ -44,8 +92,13 @@ class Hearing:
 
     def restart(self, preroll_s: float = 0.0) -> list[bytes]:
         """Start afresh, that long ago. Returns the blocks since then, to `hear`."""
-        now_s = self._history.end_s
-        preroll = self._history.between(now_s - round(preroll_s / BLOCK_S) * BLOCK_S, now_s)
+        now_s = self.history.end_s
+        preroll = self.history.between(now_s - round(preroll_s / BLOCK_S) * BLOCK_S, now_s)
         self._start_s = now_s - len(preroll) / RATE
-        self._gate, self._segmenter = SpeechGate(self._gate_network, self._start_s), Segmenter()
+        self._gate, self._segmenter = SpeechGate(self._networks.gate, self._start_s), Segmenter()
         return [block.tobytes() for block in preroll.reshape(-1, BLOCK)]
+
+    def forget_audio(self) -> None:
+        self.history.forget()
+        if self._canceller:
+            self._canceller.forget_audio()

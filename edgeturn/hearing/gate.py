@@ -12,7 +12,7 @@ from enum import Enum, auto
 import numpy as np
 import webrtcvad
 
-from edgeturn.audio import FRAME_S, RATE
+from edgeturn.audio import FRAME_S, RATE, Frames
 from edgeturn.audio.frontend import INTENSITY, Frontend
 from edgeturn.audio.leveller import Leveller
 from edgeturn.hearing.blocks import BLOCK_FRAMES, BLOCK_S
@@ -45,6 +45,7 @@ class VadFrame:
     log_odds: float  # at `end_s`
     hindsight: list[float]  # for each 10 ms from `hindsight_s` on
     source: Source = Source.USER
+    features: Frames | None = None  # the front end's, for this block
 
     @property
     def is_speech(self) -> bool:
@@ -98,7 +99,8 @@ class SpeechGate:
         self._last_heard = self._block
         log_odds, self._state = self._network.run(None, {"frames": features, "state": self._state})
         levels_db = features[BLOCK_FRAMES - 1 :: BLOCK_FRAMES, INTENSITY].tolist()
+        blocks = features.reshape(len(levels_db), BLOCK_FRAMES, -1)
         return [
-            VadFrame((first + block + 1) * BLOCK_S, levels_db[block], now, hindsight)
-            for block, (now, *hindsight) in enumerate(log_odds.tolist())
+            VadFrame((first + at + 1) * BLOCK_S, levels_db[at], now, hindsight, features=blocks[at])
+            for at, (now, *hindsight) in enumerate(log_odds.tolist())
         ]

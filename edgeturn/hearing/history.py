@@ -16,6 +16,8 @@ class History:
         return self._end / RATE
 
     def append(self, microphone: bytes, reference: bytes | None = None) -> None:
+        if reference and not self._reference:
+            self._reference += bytes(len(self._microphone))
         self._end += len(microphone) // 2
         self._microphone += microphone
         del self._microphone[: -self._kept_bytes]
@@ -33,7 +35,7 @@ class History:
 
     def reference_between(self, start_s: float, end_s: float) -> Samples:
         """What was played during `between` the same times; zeros where that is not known."""
-        return self._slice(self._reference.rjust(len(self._microphone), b"\0"), start_s, end_s)
+        return self._slice(self._reference or bytearray(len(self._microphone)), start_s, end_s)
 
     def _slice(self, track: bytearray, start_s: float, end_s: float) -> Samples:
         first = self._end - len(track) // 2

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from edgeturn.controls import Act
 
+LONGEST_REPLY_S = 120.0  # without `spoken`
+
 _PROMPTS_FOR_S = 15.0  # a later turn is not a reaction to the reply
 
 
@@ -20,6 +22,11 @@ class Reply:
         """Whether a turn that begins at `t` reacts to it."""
         since_s = t - (self.start_s if self.end_s is None else self.end_s)
         return since_s < _PROMPTS_FOR_S and not self.answered
+
+    def is_statement_at(self, t: float) -> bool:
+        """Whether the assistant is then telling something, and so awaits no answer."""
+        is_sounding = self.start_s <= t and (self.end_s is None or t < self.end_s)
+        return is_sounding and self.act == "statement" and t - self.start_s < LONGEST_REPLY_S
 
     def answered_at(self, t: float) -> float | None:
         """Notes a turn that began at `t`. Only the first after a reply has a switching pause."""

@@ -14,6 +14,9 @@ _LONGEST_GAP_S = 0.3  # even if the gate's quick answer keeps hearing something
 _ONSET_EVIDENCE = 12.0  # summed log odds that make a sound speech
 _MOST_EVIDENCE_PER_FRAME = 3.0
 _SILENT_LOG_ODDS = -10.0
+# The gate doubts a soft first syllable until more follows, so an onset reaches back over its doubt.
+_DOUBT_LOG_ODDS = -3.0
+_LONGEST_DOUBT_S = 0.25
 
 Span = tuple[float, float]  # start and end, in seconds
 
@@ -36,6 +39,7 @@ class Segmenter:
         self.ipu = Ipu()
         self.onset_pending = False  # speech may be starting; a moment more will tell
         self._onset_s: float | None = None
+        self._last_silence_s = 0.0
         self._evidence = 0.0
 
     def update(self, frame: VadFrame) -> Ipu:
@@ -58,10 +62,16 @@ class Segmenter:
     def _weigh_onset(self, log_odds: float, at_s: float) -> None:
         step = min(log_odds - SPEECH_LOG_ODDS, _MOST_EVIDENCE_PER_FRAME)
         self._evidence = max(self._evidence + step, 0.0)
+        if log_odds < _DOUBT_LOG_ODDS and self._onset_s is None:
+            self._last_silence_s = at_s + FRAME_S
         if not self._evidence:
             self._onset_s = None
         elif self._onset_s is None:
             self._onset_s = at_s
         elif self._evidence >= _ONSET_EVIDENCE:
-            self.ipu.in_progress, self.ipu.start_s = True, max(self._onset_s, 0.0)
+            start_s = max(self._onset_s - _LONGEST_DOUBT_S, self._last_silence_s)
+            # Just after an IPU, the doubt is that one dying away.
+            if not self.ipu.end_s + _LONGEST_DOUBT_S <= start_s <= self._onset_s:
+                start_s = self._onset_s
+            self.ipu.in_progress, self.ipu.start_s = True, max(start_s, 0.0)
             self._onset_s, self._evidence = None, 0.0

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeturn.audio import Frames
-from edgeturn.audio.frontend import F0, INTENSITY
+from edgeturn.audio.frontend import F0, INTENSITY, MEL
 from edgeturn.users.profile import Profile, Running
 
 _SPEECH_RANGE_DB = 25  # frames further under the peak are not speech
+_HUM_RANGE_DB, _HUM_TILT_DB = 15, 13
+_NASAL_BANDS, _OPEN_BANDS = slice(0, 5), slice(9, None)  # under 350 Hz, and over 600
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,13 @@ def measure_voice(frames: Frames) -> Voice:
     speech = frames[intensity_db > peak_db - _SPEECH_RANGE_DB]
     log_f0 = np.log(speech[speech[:, F0] > 0, F0])
     return Voice(_spread(log_f0) if len(log_f0) else None, _spread(speech[:, INTENSITY]), peak_db)
+
+
+def is_hummed(frames: Frames) -> bool:
+    """With closed lips, a voice has next to nothing above its lowest resonance."""
+    loud = frames[frames[:, INTENSITY] > frames[:, INTENSITY].max() - _HUM_RANGE_DB]
+    low_db, high_db = (loud[:, MEL][:, bands].max(axis=1) for bands in (_NASAL_BANDS, _OPEN_BANDS))
+    return bool(np.mean((loud[:, F0] > 0) & (low_db - high_db > _HUM_TILT_DB)) > 0.8)
 
 
 def _spread(values: NDArray[np.float32]) -> Spread:

@@ -5,19 +5,22 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from edgeturn.controls import Act
 
-Phrase = Literal["hold_on", "correction", "wake_word", "brief_request"]
+Phrase = Literal["hold_on", "correction", "wake_word", "brief_request", "backchannel"]
 
 _WORD = re.compile(r"[\d%°&]|[^\W\d_]+(?:'[^\W\d_]+)?")
 _SENTENCE_BREAK = re.compile(r"(?<=[.?!।؟])\s+|(?<=[。\uff1f\uff01])(?=.)")
 _CLAUSE_BREAK = re.compile("[,.;:?!…]")
 _QUESTION_MARK = re.compile("[?؟\uff1f]")
 _LONGEST_SENTENCE = 300
+_LONGEST_SAYING = 30
+_NEARLY = 0.8  # the share of letters that two texts have in common
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Language:
     spellings: Mapping[str, str] = field(default_factory=dict)
     acts: Mapping[Act, str] = field(default_factory=dict)
     phrases: Mapping[Phrase, str] = field(default_factory=dict)
+    sayings: Mapping[Phrase, Sequence[str]] = field(default_factory=dict)
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def words(self, text: str) -> list[str]:
@@ -41,7 +45,13 @@ class Language:
         ]
 
     def says(self, phrase: Phrase, text: str) -> bool:
-        """Whether the phrase's pattern is found in the user's text."""
+        """Whether the phrase's pattern is found in the user's text, or that is nearly a saying."""
+        if len(text) <= _LONGEST_SAYING and get_close_matches(
+            "".join(split_words(text)),
+            [each.replace(" ", "") for each in self.sayings.get(phrase, ())],
+            cutoff=_NEARLY,
+        ):
+            return True
         if not (pattern := self.phrases.get(phrase)):
             return False
         clauses = (" ".join(split_words(clause)) for clause in _CLAUSE_BREAK.split(text))

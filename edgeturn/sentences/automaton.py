@@ -8,7 +8,7 @@ Spaces are soft, as they are in speech: they count only between numbers, and aro
 skip words.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -34,6 +34,7 @@ from edgeturn.sentences.nodes import (
 from edgeturn.sentences.symbols import Joint, Symbol
 
 _MOST_ITEMS_KEPT = 100_000  # about 10 MB
+_SKIP_LOOKAHEAD = 5
 MAX_READINGS = 10_000  # of one text at once; past that, it is taken for no sentence
 
 # An item's flags.
@@ -126,7 +127,18 @@ class Automaton:
         """Into one template alone."""
         return _moves_to(_place(sequence([self.templates[meaning].body, meaning])), AT_BREAK)
 
-    def moves(self, item: Item, symbol: Symbol) -> Iterator[Move]:
+    def may_skip(self, symbols: list[Symbol], at: int) -> bool:
+        """Whether a skip word can start there. Looking ahead spares trying it after every item."""
+        if self.spaced and symbols[at].joint < Joint.NEW_WORD:
+            return False
+        letters: Letters | None = self.skip_words
+        for char, _ in symbols[at : at + _SKIP_LOOKAHEAD]:
+            if not letters or letters.phrases or " " in letters.children:
+                break
+            letters = letters.children.get(char)
+        return letters is not None
+
+    def moves(self, item: Item, symbol: Symbol, may_skip: bool) -> Iterator[Move]:
         head, rest, flags, skipping = item
         char, joint = symbol
         new_word = joint >= Joint.NEW_WORD or not self.spaced
@@ -135,7 +147,7 @@ class Automaton:
             return
         if flags & NEEDS_BREAK and not new_word:
             return
-        if new_word and not flags & IN_PHRASE and (flags & AT_BREAK or self._ends(head)):
+        if may_skip and not flags & IN_PHRASE and (flags & AT_BREAK or self._ends(head)):
             yield from _skip(item, self.skip_words, char)
         if isinstance(head, Wildcard):
             if new_word or not flags & AT_BREAK:
@@ -176,13 +188,14 @@ class Automaton:
 class State:
     def __init__(self, automaton: Automaton, items: frozenset[Item]) -> None:
         self.automaton, self.items = automaton, items
-        self._next: dict[Symbol, State] = {}
+        self._next: dict[tuple[Symbol, bool], State] = {}
 
-    def after(self, symbols: Iterable[Symbol]) -> "State | None":
+    def after(self, symbols: list[Symbol]) -> "State | None":
         """None if no sentence starts so."""
-        state = self
-        for symbol in symbols:
-            state = state._next.get(symbol) or state._step(symbol)
+        state, automaton = self, self.automaton
+        for at, symbol in enumerate(symbols):
+            step = symbol, automaton.may_skip(symbols, at)
+            state = state._next.get(step) or state._step(*step)
             if not state.items:
                 return None
         return state
@@ -244,15 +257,17 @@ class State:
     def is_anchored(self) -> bool:
         return any(item.flags & ANCHORED for item in self.items)
 
-    def _step(self, symbol: Symbol) -> "State":
-        automaton, (char, joint) = self.automaton, symbol
-        readers: Iterable[Item] = self._readers.get(char, []) + self._readers.get("", [])
-        if char in automaton.skip_words.children and (joint or not automaton.spaced):
-            readers = self.items
-        moves = (move.item for item in readers for move in automaton.moves(item, symbol))
+    def _step(self, symbol: Symbol, may_skip: bool) -> "State":
+        automaton = self.automaton
+        readers = self._readers.get(symbol.char, []) + self._readers.get("", [])
+        moves = (
+            move.item
+            for item in (self.items if may_skip else readers)
+            for move in automaton.moves(item, symbol, may_skip)
+        )
         found = list(islice(moves, MAX_READINGS + 1))
         items = frozenset(found if len(found) <= MAX_READINGS else ())
-        self._next[symbol] = state = automaton.state(items)
+        self._next[symbol, may_skip] = state = automaton.state(items)
         return state
 
 

@@ -1,6 +1,5 @@
 """All that may be said in one turn: the known sentences, and any expected answers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ class Position(NamedTuple):
 
     states: tuple[State, ...]
 
-    def after(self, more: Sequence[Symbol]) -> "Position | None":
+    def after(self, more: list[Symbol]) -> "Position | None":
         states = tuple([found for state in self.states if (found := state.after(more))])
         return Position(states) if states else None
 

@@ -81,10 +81,11 @@ def _best_trace(
     automaton: Automaton, meaning: Meaning, located: list[tuple[int, Symbol]]
 ) -> _Trace:
     traces = {move.item: _Trace(steps=move.marks) for move in automaton.first_moves(meaning)}
-    for index, symbol in located:
-        earlier, traces = traces, {}
+    symbols = [symbol for _, symbol in located]
+    for at, (index, symbol) in enumerate(located):
+        earlier, traces, may_skip = traces, {}, automaton.may_skip(symbols, at)
         for item, trace in earlier.items():
-            for move in automaton.moves(item, symbol):
+            for move in automaton.moves(item, symbol, may_skip):
                 longer = _extended(trace, item, move, index, symbol)
                 if move.item not in traces or longer.cost < traces[move.item].cost:
                     traces[move.item] = longer

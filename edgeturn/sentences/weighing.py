@@ -9,6 +9,7 @@ import tomllib
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cache
+from typing import NamedTuple
 
 from edgeturn.inference import shipped
 from edgeturn.recognizers.base import Completeness, Transcript
@@ -27,7 +28,7 @@ SURE = 0.8  # for a match
 CLEAR = 0.9  # and the least share of that sentence against its rivals
 
 _TEMPERATURE = 1.3
-_MOST_RIVALS = 4
+_MOST_RIVALS = 5
 _LANGUAGE_WEIGHT = 0.4  # how much of its language model's opinion the decoder gives back
 _PLAIN_GAP = 1.5  # nats; so near the free text, a sentence needs no second look
 _USUAL_SURPRISE = 4.5  # of that language model, at each token of real speech
@@ -40,6 +41,17 @@ _LEAST_FRAME = 12  # characters around a wildcard; fewer can be heard in anythin
 # seldom comes near one. In log odds; chosen on recorded orders.
 _SHORT_SENTENCE = 20
 _LENIENCE_PER_CHAR = 0.04
+
+
+class _Rival(NamedTuple):
+    ending: Ending
+    sentence: Sentence
+    completeness: Completeness
+    language: float = 0.0  # its score by the decoder's language model alone, if that was asked
+
+    @property
+    def merit(self) -> float:
+        return self.ending.merit - _LANGUAGE_WEIGHT * self.language
 
 
 @dataclass(frozen=True)
@@ -87,43 +99,47 @@ def weigh(tree: Tree, grammar: Grammar) -> Weighed:
 
 
 def best_candidate(found: Found, tree: Tree, grammar: Grammar) -> Candidate | None:
-    wholes = [each for each in found.endings if _is_whole(each) and not _contradicts(found, each)]
-    if not wholes:
+    """What only the decoder's language model holds against a text is given back to it, where that
+    could matter: it finds "mocha" unlikely, but does not know this home."""
+    if not (rivals := _rivals(found, grammar)):
         return None
-    best = wholes[0]
-    rivals = [each for each in wholes[1 : 1 + _MOST_RIVALS] if each.merit > best.merit - _FAR]
-    position = grammar.position(best.text)
-    sentence = position and position.sentence(best.text)
-    if not position or not sentence:
-        return None
-    length = len(symbols(best.text)) - sentence.wild_length
+    free_language = None
+    is_plain = found.free.score - rivals[0].ending.score <= _PLAIN_GAP
+    if not is_plain or len({rival.sentence.gist for rival in rivals}) > 1:
+        texts = [found.free.tokens, *(rival.ending.tokens for rival in rivals)]
+        free_language, *languages = tree.language_scores(texts)
+        rivals = [each._replace(language=x) for each, x in zip(rivals, languages, strict=True)]
+    best = max(rivals, key=lambda rival: rival.merit)
+    sentence = best.sentence
+    length = len(symbols(best.ending.text)) - sentence.wild_length
     is_vague = not sentence.match or (sentence.wild_length and length < _LEAST_FRAME)
     if is_vague and not _is_whole(found.free):
         return None
-    cues, share = _cues(found, best, length, tree), _share(best, sentence, rivals)
-    return Candidate(sentence, position.completeness(best.text), cues, share, length)
+    odds = [(math.exp((each.merit - best.merit) / _TEMPERATURE), each.sentence) for each in rivals]
+    share = sum(x for x, each in odds if each.gist == sentence.gist) / sum(x for x, _ in odds)
+    cues = _cues(found, best, length, free_language)
+    return Candidate(sentence, best.completeness, cues, share, length)
 
 
-def _share(best: Ending, sentence: Sentence, rivals: list[Ending]) -> float:
-    for_it, against_it = 1.0, 0.0
-    for rival in rivals:
-        odds = math.exp((rival.merit - best.merit) / _TEMPERATURE)
-        other = rival.position and rival.position.sentence(rival.text)
-        if other and other.gist == sentence.gist:
-            for_it += odds
-        else:
-            against_it += odds
-    return for_it / (for_it + against_it)
+def _rivals(found: Found, grammar: Grammar) -> list[_Rival]:
+    """The best sentence, and those near it."""
+    wholes = [each for each in found.endings if _is_whole(each) and not _contradicts(found, each)]
+    return [
+        _Rival(ending, sentence, position.completeness(ending.text))
+        for ending in wholes[:_MOST_RIVALS]
+        if ending.merit > wholes[0].merit - _FAR
+        and (position := grammar.position(ending.text))
+        and (sentence := position.sentence(ending.text))
+    ]
 
 
-def _cues(found: Found, best: Ending, length: int, tree: Tree) -> dict[str, float]:
-    """The gap to the free text is what counts, less what only the language model holds against
-    the sentence: it finds "mocha" unlikely, but does not know this home."""
-    free = found.free
+def _cues(
+    found: Found, rival: _Rival, length: int, free_language: float | None
+) -> dict[str, float]:
+    free, best = found.free, rival.ending
     gap, gibberish = free.score - best.score, 0.0
-    if gap > _PLAIN_GAP:
-        free_language, language = tree.language_scores([free.tokens, best.tokens])
-        gap -= _LANGUAGE_WEIGHT * (free_language - language)
+    if free_language is not None and gap > _PLAIN_GAP:
+        gap -= _LANGUAGE_WEIGHT * (free_language - rival.language)
         gibberish = -free_language / (3 + len(free.steps)) - _USUAL_SURPRISE
     heard, own = key(free.text).split(), key(best.text).split()
     edits = {kind for kind, *_ in SequenceMatcher(None, heard, own).get_opcodes()}

@@ -4,12 +4,16 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
-from edgeturn.audio import RATE
+import numpy as np
+
+from edgeturn.audio import RATE, Samples
+from edgeturn.audio.channels import tracks
 from edgeturn.audio.ring import Ring
-from edgeturn.config import MicrophoneSettings
+from edgeturn.config import MicrophoneSettings, ReferenceSettings
 from edgeturn.errors import EdgeturnError
 from edgeturn.limits import throttled_logger
 from edgeturn.service.microphone import Microphone
+from edgeturn.service.reference import ReferenceDevice
 
 RING_S = 30  # the longest stall of the engine that loses nothing
 RETRY_S = 1.0
@@ -35,9 +39,12 @@ class Capture(threading.Thread):
         settings: MicrophoneSettings,
         on_audio: Callable[[], None],
         on_loss: Callable[[], None],
+        reference: ReferenceSettings | None = None,
     ) -> None:
         super().__init__(name="capture", daemon=True)
-        self.ring = Ring(RING_S * RATE)
+        self._reference = reference = reference or ReferenceSettings()
+        self._reference_device = ReferenceDevice(reference) if reference.device else None
+        self.ring = Ring(RING_S * RATE, channels=1 + reference.is_set)
         self.problem: str | None = OPENING
         self.overruns = 0
         self.engine_idle = False
@@ -51,6 +58,15 @@ class Capture(threading.Thread):
         """Audio lost to overruns and to a full ring."""
         return self._overrun_s + self.ring.dropped / RATE
 
+    @property
+    def reference_problem(self) -> str | None:
+        return self._reference_device.problem if self._reference_device else None
+
+    def take(self, count: int) -> tuple[Samples, Samples | None]:
+        """The oldest samples of the microphone, and of the reference if there is one."""
+        samples = np.frombuffer(self.ring.read(count), np.int16)
+        return tracks(samples.reshape(-1, 2) if self._reference.is_set else samples)
+
     def set_muted(self, muted: bool) -> None:
         self._muted = muted
         self._orders.set()
@@ -62,12 +78,14 @@ class Capture(threading.Thread):
 
     def run(self) -> None:
         device, channel = self._settings.device, self._settings.channel
+        own_reference = self._reference.own_channel
         while not self._stopping:
             if self._muted:
                 self._await_orders(None)
                 continue
             try:
-                with closing(Microphone(device, channel, self._count_overrun)) as microphone:
+                microphone = Microphone(device, channel, self._count_overrun, own_reference)
+                with closing(microphone), closing(self._reference_device or microphone):
                     self._record(microphone)
             except EdgeturnError as error:
                 self._fail(str(error))
@@ -81,12 +99,17 @@ class Capture(threading.Thread):
             audio = microphone.read()
             if not audio:
                 continue
-            zeros_s = 0.0 if any(audio) else zeros_s + len(audio) / (2 * RATE)
+            heard = (
+                audio if microphone.picker.reference is None else memoryview(audio).cast("h")[::2]
+            )
+            zeros_s = 0.0 if any(heard) else zeros_s + memoryview(heard).nbytes / (2 * RATE)
             if zeros_s >= ZEROS_S:
                 self._fail(ONLY_ZEROS)
             elif self.problem and not (zeros_s and self.problem == ONLY_ZEROS):
                 log.info("listening to %s (%s)", self._settings.device, microphone)
                 self.problem = None
+            if self._reference_device:
+                audio = self._reference_device.paired_with(audio)
             hushed_reads = hushed_reads + 1 if _is_hushed(audio) else 0
             can_wait = self.engine_idle and hushed_reads > HUSH_READS and hushed_reads % BATCH_READS
             if self.ring.write(audio) and not can_wait:

@@ -61,7 +61,10 @@ class Service:
             on_connect=partial(self._post, self._on_connect),
         )
         self._capture = Capture(
-            config.microphone, self._post, on_loss=partial(self._post, self._on_device_loss)
+            config.microphone,
+            self._post,
+            on_loss=partial(self._post, self._on_device_loss),
+            reference=config.reference,
         )
         self._outbox = Outbox(self.link, self.topics.event, self.run_id)
         self._presence = Presence(self.link, self.topics, self.run_id, self._stay_muted)
@@ -149,7 +152,7 @@ class Service:
         if position > self._position:
             if self._status.phase is not Phase.IDLE:  # before a commit can make a new profile
                 self._follow_forgets()
-            events = self.engine.feed(self._capture.ring.read(position - self._position))
+            events = self.engine.feed(*self._capture.take(position - self._position))
             self._position = position
             if events or self._status.phase is not Phase.IDLE:  # else nothing has changed
                 self._publish(events)
@@ -254,8 +257,10 @@ class Service:
         self.link.publish(self.topics.health, json.dumps(report), retain=True)
 
     def _trouble(self) -> dict[str, Any]:
+        reference = "ok" if self.config.reference.is_set else None
         return {
             "microphone": "muted" if self._status.muted else self._capture.problem or "ok",
+            "reference": self._capture.reference_problem or reference,
             "overruns": self._capture.overruns,
             "lost_audio_s": round(self._capture.lost_s, 2),
             "dropped_events": self._outbox.dropped,

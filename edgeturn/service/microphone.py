@@ -5,36 +5,47 @@ import select
 import time
 from collections.abc import Callable
 from functools import cache
+from typing import Self
 
 import alsaaudio
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeturn.audio import RATE
-from edgeturn.audio.convert import Converter
+from edgeturn.audio.channels import ChannelPicker
+from edgeturn.audio.convert import as_samples
 from edgeturn.audio.pcm import SampleFormat
 from edgeturn.errors import EdgeturnError
 from edgeturn.service.resampler import LiveResampler
 
 STALL_S = 2.0
+MOST_CHANNELS = 8
 _PERIODS_PER_S = 50  # a period is one of the engine's blocks
 _BUFFER_PERIODS = 100
 _POLL_MS = 100
 
 
 class Microphone:
-    """Hears one `channel`, or the mean of all. Use and close it on one thread."""
+    """Hears one `channel`, or else finds the right one. Use and close it on one thread.
+
+    With a `reference` channel it gives both, interleaved.
+    """
 
     def __init__(
         self,
         device: str,
         channel: int | None = None,
         on_overrun: Callable[[float], None] = lambda lost_s: None,
-        channels: int = 1,
+        reference: int | None = None,
+        channels: int = MOST_CHANNELS,
     ) -> None:
-        """`channels` is how many to ask for; the device may have more or fewer."""
-        if channel is not None:
-            channels = max(channel + 1, 2)  # asked for one, `plug` would mix them all
+        """`channels` is how many to ask for; the device may have more or fewer.
+
+        Asked for one, `plug` would mix them all.
+        """
+        self.picker = ChannelPicker(channel, reference)
+        self._mixes = False
+        channels = max(channels, self.picker.channels_needed)
         try:
             self._pcm = _open(device, channels)
         except alsaaudio.ALSAAudioError as error:
@@ -45,34 +56,40 @@ class Microphone:
         self.format: str = info["format_name"]
         self._on_overrun = on_overrun
         try:
-            if (channel or 0) >= self.channels:
-                raise EdgeturnError(f"no channel {channel}, only 0 to {self.channels - 1}")
+            self.picker.check(self.channels)
             bits = info["physical_bits"], info["nominal_bits"]
             self._samples = SampleFormat.as_in_alsa(self.format, *bits)
         except EdgeturnError:
             self.close()
             raise
-        self._ready = (self.rate, self.channels, self.format) == (RATE, 1, "S16_LE")
-        self._channel, self._resampler = channel, LiveResampler(self.rate)
+        self._is_plain = (self.rate, self.format, reference) == (RATE, "S16_LE", None)
+        self._resampler = LiveResampler(self.rate, with_reference=reference is not None)
         self._descriptors = self._pcm.polldescriptors()
         self._poll = select.poll()
         for descriptor, events in self._descriptors:
             self._poll.register(descriptor, events)
         self._heard_at = time.monotonic()
 
+    @classmethod
+    def for_playback(cls, device: str, channel: int | None) -> Self:
+        """One `channel` of what is played, or else the mean of left and right."""
+        opened = cls(device, channel, channels=2)
+        opened._mixes = channel is None
+        return opened
+
     def __str__(self) -> str:
         return f"{self.rate} Hz, {self.format}, {self.channels} channel{'s' * (self.channels > 1)}"
 
-    def read(self) -> bytes:
+    def read(self, wait: bool = True) -> bytes:
         """The next 20 ms or so as the engine takes them; nothing if they are slow to come."""
-        data = self._read_period()
-        if self._ready or not data:
+        data, picker = self._read_period(wait), self.picker
+        if not data or (self._is_plain and self.channels == 1):
             return data
+        if self._is_plain and picker.is_settled:
+            return np.frombuffer(data, np.int16)[picker.microphone :: self.channels].tobytes()
         frames = self._samples.decode(data, self.channels)
-        mono = frames.mean(axis=1) if self._channel is None else frames[:, self._channel]
-        if self.rate != RATE:
-            mono = self._resampler.resample(mono)
-        return Converter(RATE, channel=0).convert(mono[:, None]).tobytes()
+        sound = frames[:, :2].mean(axis=1) if self._mixes else picker.pick(frames, self.rate)
+        return as_samples(sound if self.rate == RATE else self._resampler.resample(sound)).tobytes()
 
     def read_channels(self) -> NDArray[np.float32]:
         """Like `read`, but at the device's rate and with a column for each channel."""
@@ -81,10 +98,10 @@ class Microphone:
     def close(self) -> None:
         self._pcm.close()
 
-    def _read_period(self) -> bytes:
+    def _read_period(self, wait: bool = True) -> bytes:
         try:
             count, data = self._pcm.read()
-            if count == 0:
+            if count == 0 and wait:
                 self._wait()
                 count, data = self._pcm.read()
         except alsaaudio.ALSAAudioError as error:

@@ -18,16 +18,16 @@ LAG = RATE // 250  # 4 ms, beyond which soxr's filter has all but died away
 class LiveResampler:
     """20 ms in gives 20 ms out."""
 
-    def __init__(self, rate: int) -> None:
+    def __init__(self, rate: int, with_reference: bool = False) -> None:
         self._rate = rate
         # Input is dropped in whole steps, at whose edges both rates have a sample.
         self._step_in, self._step_out = (each // math.gcd(rate, RATE) for each in (rate, RATE))
         steps = math.ceil(2 * LAG / self._step_out)
-        self._kept = np.zeros(steps * self._step_in, np.float32)
+        self._kept = np.zeros((steps * self._step_in, *[2] * with_reference), np.float32)
         self._given = steps * self._step_out - LAG  # of what `_kept` resamples to
 
-    def resample(self, mono: NDArray[np.float32]) -> NDArray[np.float32]:
-        audio = np.concatenate([self._kept, mono])
+    def resample(self, sound: NDArray[np.float32]) -> NDArray[np.float32]:
+        audio = np.concatenate([self._kept, sound])
         end = len(audio) * RATE // self._rate - LAG
         new = soxr.resample(audio, self._rate, RATE)[self._given : end]
         steps = (end - LAG) // self._step_out

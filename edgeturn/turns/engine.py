@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from edgeturn.audio import Samples
 from edgeturn.config import Config
 from edgeturn.controls import (
-    MAX_PREROLL_S,
     Abort,
     Control,
     End,
@@ -24,13 +23,11 @@ from edgeturn.controls import (
 )
 from edgeturn.decision.policy import Verdict
 from edgeturn.events import Event, Interruption
-from edgeturn.hearing.attribution import Attribution
 from edgeturn.hearing.blocks import BlockCutter
 from edgeturn.hearing.chain import Hearing
-from edgeturn.hearing.echo_probe import EchoProbe
-from edgeturn.hearing.history import History
 from edgeturn.hearing.reply import Reply
-from edgeturn.hearing.voice import Voice
+from edgeturn.hearing.reply_words import ReplyWords
+from edgeturn.hearing.segmenter import PAUSE_S
 from edgeturn.turns.machine import Phase, TurnMachine
 from edgeturn.turns.models import Models, Sentences
 from edgeturn.turns.recognition import Recognition, Recognizers
@@ -75,15 +72,18 @@ class Engine:
         self._on_pause = on_pause
         self._patience, self._muted = config.turns.patience, False
         self._recognizers = Recognizers(models, config.transcriber.timeout_s, live)
-        self._cutter, self._history = BlockCutter(), History(MAX_PREROLL_S + 1)
+        self._cutter = BlockCutter()
         recognise = self._recognizers.recognise if models.recognizer.gives_text else None
-        self._attribution = Attribution(user, EchoProbe(self._history, models.language, recognise))
-        self._hearing = Hearing(models.gate, self._history, self._attribution)
+        words = ReplyWords(models.language, recognise)
+        self._hearing = Hearing(models.networks, user, words, config.turns.echo_cancelled)
+        self._history, self._attribution = self._hearing.history, self._hearing.attribution
+        self.reference_channel = config.reference.own_channel  # of a file or stream that it hears
+        if config.reference.is_set:
+            self._hearing.expect_reference()
         self._machine = TurnMachine(config.turns, self._begin_utterance, self._learn_from)
         self._reply: Reply | None = None
         self._expected_by_reply: Sentences | None = None
         self._expected_by_listen: Sentences | None = None
-        self._voice: Voice | None = None  # the user's, when last heard
         self._probability: float | None = None
         self._forgotten_s: dict[str, float] = {}
 
@@ -117,17 +117,17 @@ class Engine:
         self, samples: Samples | bytes, reference: Samples | bytes | None = None
     ) -> list[Event]:
         """Hear more audio: 16 kHz mono, 16 bits. `reference` is what was played meanwhile."""
-        machine, history = self._machine, self._history
-        for block, played in self._cutter.cut(samples, reference):
-            history.append(block, played)
-            machine.t = history.end_s
+        machine, hearing = self._machine, self._hearing
+        for heard, played in self._cutter.cut(samples, reference):
+            block = hearing.take(heard, played)
+            machine.t = self._history.end_s
             if self._muted:
-                history.forget()
+                hearing.forget_audio()
             elif machine.attentive:
                 self._hear(block)
-                machine.tick(self._hearing.onset_pending)
+                machine.tick(hearing.onset_pending)
             else:
-                self._hearing.skip(block)
+                hearing.skip(block)
                 machine.tick(onset_pending=False)
         return self._take_events()
 
@@ -164,7 +164,7 @@ class Engine:
         self._machine.t = self.t
         self._machine.interrupt(reason)
         self._attribution.expect_echo(None)
-        self._history.forget()
+        self._hearing.forget_audio()
         self._hearing.restart()
         return self._take_events()
 
@@ -176,9 +176,10 @@ class Engine:
         return events
 
     def _hear(self, block: bytes) -> None:
-        for ipu in self._hearing.hear(block, self._voice):
+        for ipu in self._hearing.hear(block):
             self._machine.hear(ipu)
-        if (utterance := self._machine.utterance) and self._attribution.take_ignored_speech():
+        utterance = self._machine.utterance
+        if utterance and self._attribution.ignored_speech_since(utterance.start_s - PAUSE_S):
             utterance.ignored_speech = True
 
     def _listen(self, listen: Listen) -> None:
@@ -196,8 +197,7 @@ class Engine:
         act = speaking.act or self._models.language.guess_act(speaking.text)
         stale = self._machine.is_stale(speaking.turn, speaking.revision)
         self._reply = Reply(self.t, speaking.text, act, stale)
-        if not self._settings.echo_cancelled:
-            self._attribution.expect_echo(self._reply)
+        self._attribution.expect_echo(self._reply)
 
     def _begin_utterance(self, start_s: float) -> Utterance:
         self._probability = None
@@ -208,14 +208,20 @@ class Engine:
             or self._models.sentences
         )
         context = TurnContext(
-            self._models, self._history, self._profiles, self._patience, reply, self._note_pause
+            self._models,
+            self._history,
+            self._profiles,
+            self._patience,
+            reply,
+            self._machine.requested,
+            self._note_pause,
         )
         return Utterance(context, Recognition(self._recognizers, sentences), start_s)
 
     def _note_pause(self, end_s: float, verdict: Verdict) -> None:
         self._probability = verdict.probability
         if not verdict.noise and (utterance := self._machine.utterance):
-            self._voice = utterance.voice
+            self._attribution.note_voice(utterance.voice)
         if self._on_pause:
             self._on_pause(end_s, verdict)
 

@@ -50,6 +50,7 @@ LONGEST_WAKE_WORD_S = 1.3
 AFTER_WAKE_WORD_S = 3.0  # how long a request is awaited after what may have been one
 
 _EDGE_S = 0.15  # a wake word may be detected just before it ends
+_UNFINISHED = 0.15  # a less likely ending is the start of a request, and no wake word
 
 
 class Phase(StrEnum):
@@ -100,6 +101,7 @@ class _Pause:
     verdict: Verdict
     deadline_s: float
     announced: bool = False
+    drop_after_s: float = math.inf  # later speech shows that this was a wake word
 
 
 @dataclass
@@ -256,6 +258,8 @@ class TurnMachine(Generic[Utterance]):
         self._used_until_s = self.t
 
     def _follow_speech(self, ipu: Ipu, start_s: float) -> None:
+        if self._open and self._pause and start_s > self._pause.drop_after_s:
+            self._cancel("noise")
         self._pause = None
         if not self._open and self._answer and not self._answer.transcript:
             self._stop_waiting_for_text(self._answer, start_s)
@@ -299,13 +303,15 @@ class TurnMachine(Generic[Utterance]):
         else:
             awaited_s = min(request.timeout_s, listen_s + AFTER_WAKE_WORD_S)
             pause.deadline_s = max(pause.deadline_s, awaited_s)
+            if pause.verdict.probability > _UNFINISHED:
+                pause.drop_after_s = utterance.end_s + SHORTEST_WINDOW_S
 
     def _settle_resumption(self) -> None:
         answer, later = self._answer, self._open
         if not (answer and later) or answer.final:
             return
-        if later.judge().noise:
-            self._cancel("noise")
+        if (verdict := later.judge()).noise:
+            self._dismiss(verdict)
         elif answer.utterance.is_continued_by(later, whole=True):
             self._restore(answer, later)
         else:
@@ -343,7 +349,7 @@ class TurnMachine(Generic[Utterance]):
         if verdict.noise and not self._revision:
             if reason == "end":
                 self._request = None
-            self._cancel("noise")
+            self._dismiss(verdict)
         elif self._settings.restore:
             self._advance(self._make_answer(utterance, verdict, reason))
         else:
@@ -400,6 +406,9 @@ class TurnMachine(Generic[Utterance]):
         self._open = self._pause = None
         if not self._answer:
             self._turn += 1
+
+    def _dismiss(self, verdict: Verdict) -> None:
+        self._cancel("backchannel" if verdict.backchannel else "noise")
 
     def _drop_request(self, reason: CancelReason) -> None:
         if self._request:

@@ -9,7 +9,7 @@ from edgeturn.config import Config
 from edgeturn.decision.bundle import LANGUAGE, Bundle
 from edgeturn.decision.judge import Judge, TrainedJudge
 from edgeturn.decision.policy import Policy
-from edgeturn.inference import Session
+from edgeturn.hearing.chain import Networks
 from edgeturn.languages import Language, language_code, load_language
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.base import Recognizer, Stream, Transcript
@@ -34,7 +34,7 @@ class Sentences(Protocol):
 
 @dataclass(frozen=True)
 class Models:
-    gate: Session
+    networks: Networks  # those of hearing
     recognizer: Recognizer
     judge: Judge
     policy: Policy
@@ -62,7 +62,7 @@ class Models:
             transcriber = load_transcriber(config.transcriber, known_language)
         reads_words = recognizer.gives_text and language == LANGUAGE
         return cls(
-            gate=bundle.network("gate"),
+            networks=bundle.hearing_networks(),
             recognizer=recognizer,
             judge=TrainedJudge(bundle, reads_words, asdict(config.words)),
             policy=bundle.policy,

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
+from edgeturn.audio.channels import tracks
 from edgeturn.audio.files import read_blocks
 from edgeturn.audio.room_tone import silence_after
 from edgeturn.controls import Control, Listen
@@ -29,10 +30,11 @@ def replay(
     After the file the engine hears the room's silence, as a device would, until it is idle and no
     control is left. A `listen` that waits for an `end` gets one then.
     """
-    player, latest = _Player(engine or Engine(), controls), np.empty(0, np.int16)
-    for block in read_blocks(path):
+    engine = engine or Engine()
+    player, latest = _Player(engine, controls), np.empty(0, np.int16)
+    for block in read_blocks(path, engine.reference_channel):
         yield from player.play(block)
-        latest = np.concatenate([latest, block])[-_TONE_SOURCE_S * RATE :]
+        latest = np.concatenate([latest, tracks(block)[0]])[-_TONE_SOURCE_S * RATE :]
     seconds = silence_after(latest, _TONE_S).reshape(-1, RATE)
     for second in islice(cycle(seconds), MAX_SILENCE_S):
         if player.awaits_missing_end:
@@ -75,7 +77,7 @@ class _Player:
 
     def _feed(self, samples: Samples) -> list[Event]:
         self._position += len(samples)
-        events = self._engine.feed(samples)
+        events = self._engine.feed(*tracks(samples))
         self._held_open &= self._engine.status.phase not in (Phase.IDLE, Phase.RESTORABLE)
         return events
 

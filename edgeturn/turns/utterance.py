@@ -38,6 +38,7 @@ class TurnContext:
     profiles: Mapping[str, Profile]
     patience: float
     reply: Reply | None  # what the user is reacting to
+    is_requested: bool  # by a `listen`
     on_pause: PauseObserver
 
 
@@ -93,9 +94,7 @@ class Utterance:
     def is_continued_by(self, later: "Utterance", whole: bool) -> bool:
         models, first = self._context.models, self._judge()[0]
         second = later._judge()[0] if whole else None
-        if second and rules.are_one_turn(
-            first.cues.transcript, second.cues.transcript, models.language
-        ):
+        if second and rules.are_one_turn(first, second, models.language):
             return True
         log_odds, interval_s = (
             models.judge.log_odds_of_one_turn(first, second),
@@ -142,10 +141,18 @@ class Utterance:
         if rules.announces_pause(transcript, models.language):
             self._announced_pauses.add(self.end_s)
             wait_s = max(wait_s, rules.ANNOUNCED_PAUSE_S)
+        if self._is_backchannel(judgement):
+            return Verdict(transcript.text, wait_s=SHORTEST_WAIT_S, noise=True, backchannel=True)
         window_s = models.policy.window_s(log_odds, profile)
         return Verdict(
             transcript.text, probability(log_odds), wait_s, window_s, not self._has_speech
         )
+
+    def _is_backchannel(self, judgement: Judgement) -> bool:
+        reply, language = self._context.reply, self._context.models.language
+        if not (reply and reply.is_statement_at(self.start_s)) or self._context.is_requested:
+            return False
+        return rules.is_backchannel(judgement.cues, self._recent_frames(), language)
 
     def _recent_frames(self) -> Frames:
         if len(new := self.audio[self._samples_framed :]):

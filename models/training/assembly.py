@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
 from edgeturn.decision import rules
-from edgeturn.decision.judge import VOICE_ONLY, WITH_STATES, WITH_WORDS, Judgement
+from edgeturn.decision.judge import VOICE_ONLY, WITH_STATES, WITH_WORDS, Judgement, command_log_odds
 from edgeturn.decision.policy import Policy
 from edgeturn.languages import ENGLISH
 from models.training.decision import OPENING, Committee, Fold, expert_log_odds, inputs_of, weigh
@@ -31,6 +31,12 @@ def assemble(
     """The bundle's files, but for the gate, and its policy."""
     weighing, log_odds, opening = _held_out(folds, table)
     _report(log_odds, pauses)
+    text_log_odds = table.words[:, 0].tolist()
+    commands = [
+        command_log_odds(pause.cues, each, WITH_STATES)
+        for pause, each in zip(pauses, text_log_odds, strict=True)
+    ]
+    log_odds[:, WITH_STATES] += torch.tensor(commands)
 
     def judged(evidence: int) -> list[Judgement]:
         columns = log_odds[:, evidence].tolist(), opening.tolist()
@@ -50,7 +56,7 @@ def assemble(
     policy = fit_policy(
         [pauses[row] for row in recorded],
         [ending[row] for row in recorded],
-        _judged_pairs(tried, one_turn, pauses, ending),
+        _judged_pairs(tried, one_turn, pauses, judged(WITH_STATES)),
     )
     committee = Committee([member for member, _ in folds], weighing)
     example, ids = inputs_of(table[torch.arange(1)]), {"ids": torch.tensor([1, 3, 4])}
@@ -87,16 +93,14 @@ def _held_out_experts(folds: list[Fold], table: Table, rough: bool) -> Tensor:
 
 
 def _judged_pairs(
-    pairs: list[Pair], one_turn: list[float], pauses: list[Pause], ending: list[float]
+    pairs: list[Pair], one_turn: list[float], pauses: list[Pause], judgements: list[Judgement]
 ) -> list[JudgedPair]:
     judged = []
     for (first, second, is_one), log_odds in zip(pairs, one_turn, strict=True):
-        if rules.are_one_turn(
-            pauses[first].cues.transcript, pauses[second].cues.transcript, ENGLISH
-        ):
+        if rules.are_one_turn(judgements[first], judgements[second], ENGLISH):
             log_odds = _RULED_LOG_ODDS
         gap_s = pauses[second].gap_s if is_one else None
-        judged.append(JudgedPair(ending[first], log_odds, gap_s))
+        judged.append(JudgedPair(judgements[first].log_odds, log_odds, gap_s))
     return judged
 
 

@@ -12,7 +12,8 @@ from edgeturn.sentences import KnownSentences
 from edgeturn.sentences.grammar import Grammar
 from edgeturn.sentences.sampling import sample
 from models.training.noises import unit_level
-from models.training.voices import VOICE_RATE, piper
+from models.training.synthesis import ESPEAK
+from models.training.voices import VOICE_RATE, espeak, piper
 
 HOME = Path(__file__).with_name("home.yaml")
 NEAR_MISSES = Path(__file__).with_name("near-misses.yaml")
@@ -34,7 +35,12 @@ def draw(file: Path, count: int, rng: random.Random, intent: str | None = None) 
 def spoken(text: str, voice: str, rng: np.random.Generator) -> np.ndarray:
     """At unit level, with no silence around it."""
     size = rng.uniform(0.88, 1.15)
-    (sound,) = piper([text], voice, rng.uniform(0.95, 1.25) * size, rng)
+    slowness = rng.uniform(0.95, 1.25) * size
+    (sound,) = (
+        espeak([text], "en-us", slowness)
+        if voice == ESPEAK
+        else piper([text], voice, slowness, rng)
+    )
     sound = soxr.resample(sound, VOICE_RATE * size, RATE)
     audible = np.flatnonzero(np.abs(sound) > np.abs(sound).max() / 40)
     return unit_level(sound[audible[0] : audible[-1]])

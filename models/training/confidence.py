@@ -11,8 +11,8 @@ from edgeturn.audio import Samples
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.evaluation.scores import calibration_error
 from edgeturn.evaluation.texts import as_recognised
-from edgeturn.evaluation.wording import is_right
 from edgeturn.hearing.segmenter import PAUSE_S
+from edgeturn.languages.wording import is_right
 from edgeturn.recognizers import store
 from edgeturn.recognizers.confidence import cues
 from edgeturn.recognizers.moonshine_network import Network

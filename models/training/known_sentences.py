@@ -1,8 +1,10 @@
 """Fits the probability that a known sentence was said, from what the search finds."""
 
+import math
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +24,13 @@ from edgeturn.sentences.search import search
 from edgeturn.sentences.tree import Tree
 from edgeturn.sentences.weighing import best_candidate
 from edgeturn.turns.utterance import LEAD_S
-from models.training.commands import HOME, NEAR_MISSES, draw, load_grammar, spoken
-from models.training.noises import Noises, unit_level
+from models.training.commands import draw, load_grammar, spoken
+from models.training.noises import NoiseFiles, Noises, load_noises, unit_level
 from models.training.rooms import in_a_room
 
 NOISY_SHARE = 0.8
 TAKES = 2  # of each synthetic command
-RECORDED = {"words": 400, "getgoing": 150, "speechocean": 50}
+RECORDED = {"words": 0.62, "getgoing": 0.23, "speechocean": 0.08}  # for each synthetic command
 SOME_WORDS = ("yes", "no", "stop", "on", "left", "go", "down")  # the other commands are strangers
 STRANGER_WEIGHT = 0.6  # near misses are rarer in a home than here
 
@@ -41,11 +43,21 @@ class Take:
 
 
 def fit_sentences(
-    recordings: list[Recording], orders: Path, voices: tuple[str, ...], noises: Noises
+    recordings: list[Recording],
+    templates: tuple[Path, Path, Path],
+    voices: tuple[str, ...],
+    noise_files: NoiseFiles,
+    count: int,
 ) -> bytes:
-    """The content of the coefficients' file. `orders` are templates; no recorded order is used."""
-    recognizer = Moonshine(store.find_model(store.MOONSHINE))
-    takes = [*_synthetic(orders, voices, noises), *_recorded(recordings, noises)]
+    """The content of the coefficients' file, from `count` synthetic commands.
+
+    The `templates` are of a home, of orders, and of near misses to both.
+    """
+    recognizer, noises = Moonshine(store.find_model(store.MOONSHINE)), load_noises(noise_files)
+    takes = chain(
+        _synthetic(*templates, voices, noises, count),
+        _recorded(recordings, templates[0], noises, count),
+    )
     return fit([row for take in takes for row in rows(take, recognizer)])
 
 
@@ -72,15 +84,21 @@ def rows(take: Take, recognizer: Moonshine) -> Iterator[tuple[dict[str, float], 
             yield best.cues, said is not None
 
 
-def _synthetic(orders: Path, voices: tuple[str, ...], noises: Noises) -> Iterator[Take]:
+def _synthetic(
+    home: Path, orders: Path, misses: Path, voices: tuple[str, ...], noises: Noises, count: int
+) -> Iterator[Take]:
     choices, rng = random.Random(0), np.random.default_rng(0)
-    at_home, at_the_bar = (load_grammar(HOME),), (load_grammar(orders),)
+    at_home, at_the_bar = (load_grammar(home),), (load_grammar(orders),)
+
+    def some(file: Path, share: float, intent: str | None = None) -> list[str]:
+        return draw(file, math.ceil(share * count), choices, intent)
+
     texts = [
-        *((f"{text}.", at_home) for text in draw(HOME, 260, choices)),
-        *((f"{text}.", at_home) for text in draw(NEAR_MISSES, 170, choices, "Home")),
-        *((f"{text},", at_home) for text in draw(NEAR_MISSES, 40, choices, "Unfinished")),
-        *((f"{text}.", at_the_bar) for text in draw(orders, 130, choices)),
-        *((f"{text}.", at_the_bar) for text in draw(NEAR_MISSES, 40, choices, "Order")),
+        *((f"{text}.", at_home) for text in some(home, 0.41)),
+        *((f"{text}.", at_home) for text in some(misses, 0.27, "Home")),
+        *((f"{text},", at_home) for text in some(misses, 0.06, "Unfinished")),
+        *((f"{text}.", at_the_bar) for text in some(orders, 0.2)),
+        *((f"{text}.", at_the_bar) for text in some(misses, 0.06, "Order")),
     ]
     for text, grammars in texts:
         speech = spoken(text, choices.choice(voices), rng)
@@ -89,14 +107,16 @@ def _synthetic(orders: Path, voices: tuple[str, ...], noises: Noises) -> Iterato
             yield Take(text, in_a_room(speech, noises, NOISY_SHARE, rng), grammars)
 
 
-def _recorded(recordings: list[Recording], noises: Noises) -> Iterator[Take]:
+def _recorded(
+    recordings: list[Recording], home: Path, noises: Noises, count: int
+) -> Iterator[Take]:
     rng = np.random.default_rng(1)
     answers = KnownSentences.load(Config(), "en").expecting(SOME_WORDS).grammar()
     assert answers
-    grammars = answers, load_grammar(HOME)
-    for corpus, count in RECORDED.items():
+    grammars = answers, load_grammar(home)
+    for corpus, share in RECORDED.items():
         part = [turn for turn in recordings if turn.corpus == corpus]
-        for turn in (part[i] for i in rng.permutation(len(part))[:count]):
+        for turn in (part[i] for i in rng.permutation(len(part))[: math.ceil(share * count)]):
             samples = as_recognised(turn.samples(tail_s=PAUSE_S), turn.speech)
             if rng.random() < 0.5:
                 samples = in_a_room(unit_level(samples), noises, 0.5, rng)

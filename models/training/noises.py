@@ -62,9 +62,17 @@ class Noises:
 
     def draw(self, length: int, rng: np.random.Generator) -> np.ndarray:
         rooms, music = partial(_excerpt, self._rooms), partial(_excerpt, self._music)
-        kinds: list[_Maker] = [rooms, music, self._instrument, _machine, _bursts, _whistles]
-        noise = kinds[rng.choice(len(kinds), p=[0.45, 0.18, 0.13, 0.07, 0.12, 0.05])](length, rng)
+        kinds: list[_Maker] = [rooms, music, self._instrument, _tune, _machine, _bursts, _whistles]
+        shares = [0.42, 0.16, 0.11, 0.1, 0.06, 0.11, 0.04]
+        noise = kinds[rng.choice(len(kinds), p=shares)](length, rng)
         return unit_level(noise).astype(np.float32)
+
+    def music(self, length: int, rng: np.random.Generator) -> np.ndarray:
+        """A piece, or two at once, and at times more instruments."""
+        pieces = [_excerpt(self._music, length, rng) for _ in range(rng.choice([1, 1, 2]))]
+        if rng.random() < 0.4:
+            pieces.append(self._instrument(length, rng))
+        return unit_level(np.sum([unit_level(piece) for piece in pieces], axis=0))
 
     def _instrument(self, length: int, rng: np.random.Generator) -> np.ndarray:
         track = np.zeros(length, np.float32)
@@ -84,6 +92,22 @@ def _excerpt(sources: list[np.ndarray], length: int, rng: np.random.Generator) -
     places = rng.integers(len(source)) + np.arange(int(length * speed) + 8)
     piece = source.take(places, mode="wrap")[:: -1 if rng.random() < 0.15 else 1]
     return soxr.resample(piece, RATE * speed, RATE, "LQ")[:length]
+
+
+def _tune(length: int, rng: np.random.Generator) -> np.ndarray:
+    """Notes at a voice's pitch, as of a flute, a string or a synthesiser."""
+    track, harmonics = np.zeros(length), np.arange(1, rng.integers(3, 20))
+    timbre = harmonics ** -rng.uniform(0.4, 2) * np.exp(rng.normal(0, rng.random(), len(harmonics)))
+    cycle = timbre @ np.sin(np.outer(harmonics, np.linspace(0, 2 * np.pi, 2048, endpoint=False)))
+    lowest_hz, vibrato = rng.uniform(70, 260), rng.choice([0, rng.uniform(0, 0.08)])
+    attack_s, decay = np.exp(rng.uniform(-5.5, -2)), rng.uniform(0, 8)
+    for _ in range(round(length / RATE * rng.uniform(0.5, 6)) + 1):
+        t = np.arange(int(RATE * rng.uniform(0.12, 1.2))) / RATE
+        hertz = lowest_hz * 2 ** (rng.integers(25) / 12)
+        turns = np.cumsum(hertz * (1 + vibrato * np.sin(rng.uniform(25, 45) * t))) / RATE
+        swell = np.minimum(np.minimum(t / attack_s, (t[-1] - t) * 50), np.exp(-decay * t))
+        _add_somewhere(track, cycle[(turns % 1 * len(cycle)).astype(int)] * swell, rng)
+    return track
 
 
 def _machine(length: int, rng: np.random.Generator) -> np.ndarray:

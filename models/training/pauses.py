@@ -16,6 +16,7 @@ from edgeturn.decision.cues import Cues, state_cues
 from edgeturn.decision.judge import Judgement
 from edgeturn.decision.policy import SHORTEST_WAIT_S, Policy
 from edgeturn.evaluation.recordings import Recording
+from edgeturn.hearing.chain import Networks
 from edgeturn.hearing.segmenter import Span
 from edgeturn.inference import Session, open_session
 from edgeturn.languages import ENGLISH
@@ -119,7 +120,8 @@ def _session(
                 replace(turn, speech=spans),
             )
         samples = samples[: round((turn.end_s + 0.55) * RATE)]
-        prompt = Speaking(turn.prompt, turn.act) if rng.random() < 0.4 else None
+        act = turn.act or ENGLISH.guess_act(turn.prompt)
+        prompt = Speaking(act=act) if rng.random() < 0.4 else None
         heard = _hear(samples, _open_gate(gate), profiles, prompt)
         for at, (end_s, cues) in enumerate(heard):
             if label := _label(end_s, turn.speech):
@@ -171,7 +173,7 @@ def _hear(
     prompt: Speaking | None = None,
 ) -> list[tuple[float, Cues]]:
     judge, ends_s = _HoldingJudge(), []
-    models = Models(gate, _moonshine(), judge, _ENDLESS_POLICY, ENGLISH)
+    models = Models(Networks(gate), _moonshine(), judge, _ENDLESS_POLICY, ENGLISH)
     engine = Engine(_ENDLESS_PATIENCE, models, profiles, on_pause=lambda t, _: ends_s.append(t))
     if prompt:
         engine.control(prompt)

@@ -8,20 +8,24 @@ import torch
 
 from edgeturn.decision.bundle import write_manifest
 from edgeturn.evaluation.recordings import Recording, load_manifest, load_recordings
+from edgeturn.hearing.chain import Networks
 from edgeturn.inference import open_session, shipped
-from edgeturn.recognizers.confidence import COEFFICIENTS
-from models.training import decision, gate, word_model
+from edgeturn.recognizers import confidence
+from edgeturn.sentences import weighing
+from models.training import decision, gate, suppressor, voiceprints, word_model
 from models.training.assembly import assemble, report_left_out
 from models.training.checkpoints import OWN_FOLDER, Result, Stage
+from models.training.commands import HOME, NEAR_MISSES
 from models.training.confidence import fit_confidence
+from models.training.known_sentences import fit_sentences
 from models.training.noises import NoiseFiles
 from models.training.pauses import Pause, collect, collect_noise
-from models.training.recipe import Recipe
+from models.training.recipe import Recipe, is_held_out
 from models.training.synthesis import synthesise
 from models.training.table import hashed, tabulate
 from models.training.workers import in_parallel
 
-_GATE_SYNTHETIC_TURNS = 1500
+_SYNTHETIC_USERS = 1500  # turns, where real voices matter more than words
 _GATE_COMMAND_REPEATS = 3  # a missed word is a missed turn
 _MORE_TAKES = 2
 
@@ -39,22 +43,20 @@ class Pipeline:
         synthesis = Stage(work, synthesise, texts, OWN_FOLDER, seeds, recipe.voices)
         synthetic = load_manifest(synthesis.result())
 
-        heard = turns + commands * _GATE_COMMAND_REPEATS + synthetic[:_GATE_SYNTHETIC_TURNS]
+        heard = turns + commands * _GATE_COMMAND_REPEATS + synthetic[:_SYNTHETIC_USERS]
         scenes = Stage(work, gate.make_scenes, heard, noises, recipe.gate_scenes)
         self._gate = Stage(work, gate.train_gate, scenes, recipe.gate_steps)
-        dialogues, sizes = (
-            data / "dialogues/icsi-train.jsonl.gz",
-            (recipe.word_requests, recipe.word_steps),
-        )
+        dialogues = data / "dialogues/icsi-train.jsonl.gz"
+        sizes = recipe.word_requests, recipe.word_steps
         self._words = Stage(work, word_model.train_words, texts, dialogues, *sizes)
-        self._confidence = self._recognising(fit_confidence, turns + commands + synthetic, noises)
         scenes.build()
-        _build_all([self._gate, self._words, self._confidence], "gate, words and confidence")
+        _build_all([self._gate, self._words], "gate and words")
+        self._other_files = self._independent_stages(data, turns + commands, synthetic)
 
         self._takes = self._played(turns + commands, range(recipe.takes))
         self._takes += self._played(synthetic, range(1, 2))
         for folder in more:
-            recordings = load_recordings(folder, open_session(self._gate.result()))
+            recordings = load_recordings(folder, Networks(open_session(self._gate.result())))
             self._takes += self._played(recordings, range(_MORE_TAKES))
         self._takes.append(
             self._recognising(collect_noise, recipe.noise_scenes, noises, self._gate)
@@ -66,7 +68,11 @@ class Pipeline:
         folds = self._folds({f"{fold}": speakers % count == fold for fold in range(count)})
         files, policy = assemble(folds, self._pauses(), self._table.result(), self._words.result())
         out.mkdir(parents=True, exist_ok=True)
-        files |= {"gate.onnx": self._gate.result(), COEFFICIENTS: self._confidence.result()}
+        files["gate.onnx"] = self._gate.result()
+        for stage in self._their_data:  # each uses every core by itself
+            stage.build()
+        _build_all(list(self._other_files.values()), "echo, voices and confidence")
+        files |= {name: stage.result() for name, stage in self._other_files.items()}
         for name, content in files.items():
             (out / name).write_bytes(content)
         write_manifest(out, policy)
@@ -75,6 +81,31 @@ class Pipeline:
         table = self._table.result()
         folds = self._folds({corpus: table.corpus == hashed(corpus) for corpus in corpora})
         report_left_out(folds, self._pauses(), table)
+
+    def _independent_stages(
+        self, data: Path, recorded: list[Recording], synthetic: list[Recording]
+    ) -> dict[str, Stage[bytes]]:
+        """For the files that the decision does not depend on."""
+        work, recipe, noises = self._work, self._recipe, self._noises
+        heard = [recording for recording in recorded if not is_held_out(recording)]
+        users, played = heard + synthetic[:_SYNTHETIC_USERS], heard + synthetic
+        echoes = Stage(work, suppressor.make_scenes, users, played, noises, recipe.echo_scenes)
+        clips = Stage(work, voiceprints.make_clips, heard, noises, recipe.voice_clips)
+        self._their_data = [echoes, clips]
+        templates = HOME, data / "commands/orders.yaml", NEAR_MISSES
+        commands = templates, recipe.voices, noises, recipe.known_commands
+        return {
+            "suppressor.onnx": Stage(
+                work, suppressor.train_suppressor, echoes, recipe.suppressor_steps
+            ),
+            "voiceprints.onnx": Stage(
+                work, voiceprints.train_voiceprints, clips, recipe.voiceprint_steps
+            ),
+            confidence.COEFFICIENTS: self._recognising(
+                fit_confidence, recorded + synthetic, noises
+            ),
+            weighing.COEFFICIENTS: self._recognising(fit_sentences, recorded, *commands),
+        }
 
     def _played(self, turns: list[Recording], takes: range) -> list[Stage[list[Pause]]]:
         return [self._recognising(collect, turns, take, self._noises, self._gate) for take in takes]

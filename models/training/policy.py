@@ -17,7 +17,7 @@ from edgeturn.decision.policy import Policy
 from edgeturn.users.profile import Profile
 from models.training.pauses import Pause
 
-CUT_OFF_COST_S = 14.0  # one cut-off is as bad as this much waiting, at a patience of 1
+CUT_OFF_COST_S = 22.0  # one cut-off is as bad as this much waiting, at a patience of 1
 MOST_MERGED = 0.045  # of separate requests that come REQUESTS_APART_S after one another
 REQUESTS_APART_S = (1.0, 2.0)
 

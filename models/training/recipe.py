@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from edgeturn.evaluation.recordings import Recording
 from models.training.synthesis import TRAINING_VOICES
+from models.training.table import hashed
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,13 @@ class Recipe:
     folds: int = 4  # and so the members of the committee
     state_steps: int = 700
     voice_steps: int = 5000
+    known_commands: int = 640
+    echo_scenes: int = 3000
+    suppressor_steps: int = 10_000
+    voice_clips: int = 30_000
+    voiceprint_steps: int = 6000
+
+
+def is_held_out(recording: Recording) -> bool:
+    """From the suppressor and the voiceprints, so that their thresholds can be chosen on it."""
+    return hashed(recording.speaker) % 8 == 0

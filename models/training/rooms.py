@@ -33,7 +33,7 @@ def restage(
             (spans[-1][1] - rng.uniform(0.3, 0.9), spans[-1][1]),
             np.arange(len(sound)) / RATE,
         )
-        sound = sound * _gain(np.interp(t, fade_s, (0, -rng.uniform(4, 14))))
+        sound = sound * gain(np.interp(t, fade_s, (0, -rng.uniform(4, 14))))
     return (sound - sound.mean()) / (speech_of(sound, spans).std() + 1e-9), spans
 
 
@@ -59,19 +59,19 @@ def in_a_room(
     """Speech at unit level, or silence, as some microphone in some room would take it."""
     sound = speech
     if rng.random() < noisy_share:
-        sound = sound + noises.draw(len(sound), rng) * _gain(-rng.uniform(3, 25))
+        sound = sound + noises.draw(len(sound), rng) * gain(-rng.uniform(3, 25))
     if rng.random() < 0.85:
-        sound = sound + coloured(len(sound), rng) * _gain(-rng.uniform(15, 60))
+        sound = sound + coloured(len(sound), rng) * gain(-rng.uniform(15, 60))
     sound = _through_room_and_microphone(sound.astype(np.float32), rng)
     level_db = rng.uniform(-36, -16) if rng.random() < 0.7 else rng.uniform(-66, -2)
-    sound = unit_level(sound) * _gain(level_db) * 32768
+    sound = unit_level(sound) * gain(level_db) * 32768
     return sound.round().clip(-32768, 32767).astype(np.int16)
 
 
 def _through_room_and_microphone(sound: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     size = fft.next_fast_len(len(sound) + RATE // 2, real=True)
     hertz = np.linspace(0, RATE / 2, size // 2 + 1)
-    response = _gain(np.interp(hertz, [0, 200, 500, 1200, 2500, 5000, 8000], rng.normal(0, 3.5, 7)))
+    response = gain(np.interp(hertz, [0, 200, 500, 1200, 2500, 5000, 8000], rng.normal(0, 3.5, 7)))
     if rng.random() < 0.3:  # a telephone line
         response = response / (1 + (rng.uniform(150, 350) / (hertz + 1)) ** 4)
         response = response / (1 + (hertz / rng.uniform(3300, 3800)) ** rng.uniform(20, 100))
@@ -82,11 +82,11 @@ def _through_room_and_microphone(sound: np.ndarray, rng: np.random.Generator) ->
 
 def _impulse_response(rng: np.random.Generator) -> np.ndarray:
     t = np.arange(RATE // 2) / RATE
-    reverberation = rng.standard_normal(len(t)) * _gain(-60 * t / rng.uniform(0.15, 0.7))
-    reverberation *= _gain(-rng.uniform(-6, 14)) / np.linalg.norm(reverberation)
+    reverberation = rng.standard_normal(len(t)) * gain(-60 * t / rng.uniform(0.15, 0.7))
+    reverberation *= gain(-rng.uniform(-6, 14)) / np.linalg.norm(reverberation)
     reverberation[0] = 1
     return reverberation
 
 
-def _gain(decibels: float | np.ndarray) -> np.ndarray:
+def gain(decibels: float | np.ndarray) -> np.ndarray:
     return 10 ** (np.asarray(decibels) / 20)

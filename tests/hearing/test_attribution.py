@@ -1,11 +1,11 @@
 """Whose a sound is, by level and by words, with no network in the way."""
 
 import pytest
+from edgeturn.hearing.echo_level import EchoLevel
+from edgeturn.hearing.echo_probe import EchoProbe
 
 from edgeturn.hearing.attribution import TAIL_S, Attribution
 from edgeturn.hearing.blocks import BLOCK_S
-from edgeturn.hearing.echo_level import EchoLevel
-from edgeturn.hearing.echo_probe import EchoProbe
 from edgeturn.hearing.gate import Source, VadFrame
 from edgeturn.hearing.history import History
 from edgeturn.hearing.reply import Reply

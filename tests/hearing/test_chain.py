@@ -1,10 +1,10 @@
 import pytest
+from edgeturn.hearing.echo_probe import EchoProbe
 
 from edgeturn.decision.bundle import Bundle
 from edgeturn.hearing.attribution import Attribution
 from edgeturn.hearing.blocks import BlockCutter
 from edgeturn.hearing.chain import Hearing
-from edgeturn.hearing.echo_probe import EchoProbe
 from edgeturn.hearing.history import History
 from edgeturn.languages import ENGLISH
 from examples.rig.speech import recording

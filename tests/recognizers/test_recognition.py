@@ -8,8 +8,8 @@ import pytest
 import soxr
 
 from edgeturn.audio import RATE
-from edgeturn.evaluation.wording import is_right, word_errors
 from edgeturn.languages import ENGLISH
+from edgeturn.languages.wording import is_right, word_errors
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.repeats import recounted
 from examples.rig.speech import mix, recording, say

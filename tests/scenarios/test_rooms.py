@@ -74,12 +74,20 @@ def test_the_reply_does_not_restore_the_turn_that_it_answers(text):
     assert answers(events) == ["speech", "respond", "commit"]
 
 
-def test_a_commit_says_when_speech_was_taken_for_a_loud_echo():
+@pytest.mark.parametrize("decibels", [0, -20])
+def test_a_reply_alone_casts_no_doubt_on_a_commit(decibels):
     reply_s = respond_time(0.5, "open the garage door.") + 0.1
-    for decibels, doubtful in [(0, True), (-20, False)]:
-        audio = mix(scene(0.5, "open the garage door.", 9), echo(reply_s, decibels))
-        (commit,) = only("commit", play(audio, (reply_s, Speaking(REPLY))))
-        assert commit.ignored_speech == doubtful
+    audio = mix(scene(0.5, "open the garage door.", 9), echo(reply_s, decibels))
+    (commit,) = only("commit", play(audio, (reply_s, Speaking(REPLY))))
+    assert not commit.ignored_speech
+
+
+def test_a_commit_says_when_speech_was_lost_under_a_loud_echo():
+    reply_s = respond_time(0.5, "turn off the lights.") + 0.05
+    more = scene(reply_s + 0.05, "but not in the hallway.", 9)
+    audio = mix(scene(0.5, "turn off the lights.", 9), more, echo(reply_s, 0))
+    commit = only("commit", play(audio, (reply_s, Speaking(REPLY))))[0]
+    assert commit.ignored_speech or commit.end > reply_s + 1
 
 
 def test_with_echo_cancellation_the_user_can_talk_over_the_reply():

@@ -13,6 +13,7 @@ from edgeturn import Engine, Models
 from edgeturn.audio import RATE
 from edgeturn.decision.bundle import Bundle
 from examples.rig.speech import recording
+from models.training.commands import HOME
 from models.training.noises import NoiseFiles
 from models.training.pipeline import Pipeline
 from models.training.recipe import Recipe
@@ -33,6 +34,11 @@ TINY = Recipe(
     folds=2,
     state_steps=12,
     voice_steps=12,
+    known_commands=20,
+    echo_scenes=4,
+    suppressor_steps=12,
+    voice_clips=20,
+    voiceprint_steps=12,
 )
 
 
@@ -55,6 +61,7 @@ def data(tmp_path):
         soundfile.write(data / folder / "sound.wav", sounds.noise(kind, 3 * RATE) / 20, RATE)
     write_turns(data / "text", data / "turns/train.jsonl", "an4", range(100, 170))
     write_turns(data / "text", data / "commands/words-train.jsonl", "words", range(200, 204))
+    (data / "commands/orders.yaml").write_bytes(HOME.read_bytes())
     return data
 
 

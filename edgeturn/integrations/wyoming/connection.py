@@ -13,6 +13,7 @@ from wyoming.event import Event, async_read_event, async_write_event
 from wyoming.info import Info
 from wyoming.ping import Ping, Pong
 
+from edgeturn.audio.channels import ChannelPicker
 from edgeturn.config import Config
 from edgeturn.controls import PATIENCE_RANGE, parse_user
 from edgeturn.errors import EdgeturnError
@@ -148,6 +149,8 @@ class Connection:
         stated = {field.name: chunk.data.get(field.name) for field in fields(PcmFormat)}
         if not self._run:
             backlog = Backlog(build(PcmFormat, stated, "audio-chunk"))
+            picker = ChannelPicker(reference=self._shared.config.reference.own_channel)
+            picker.check(backlog.pcm.channels)
             self._run = Run(backlog, asyncio.create_task(self._answer(backlog)))
         elif stated != vars(self._run.backlog.pcm):
             raise EdgeturnError(f"the audio changed its format to {reprlib.repr(stated)}")

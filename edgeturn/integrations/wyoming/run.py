@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from wyoming.asr import Transcript
 
+from edgeturn.audio.channels import tracks
 from edgeturn.audio.convert import RATES, Converter
 from edgeturn.audio.pcm import SampleFormat
 from edgeturn.controls import Listen
@@ -101,10 +102,10 @@ class Backlog:
 
 async def transcribe(backlog: Backlog, engine: Engine, timeout_s: float) -> Transcript:
     """Its text is empty if nobody speaks for `timeout_s`. The engine runs on other threads."""
-    converter = Converter(backlog.pcm.rate)
+    converter = Converter(backlog.pcm.rate, engine.reference_channel)
 
     def hear(piece: bytes) -> list[Event]:
-        events = engine.feed(converter.convert(backlog.pcm.decode(piece), last=not piece))
+        events = engine.feed(*tracks(converter.convert(backlog.pcm.decode(piece), not piece)))
         return events if piece else events + engine.finish()
 
     engine.control(Listen(timeout=timeout_s))

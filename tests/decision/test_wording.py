@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeturn.evaluation.wording import is_right, word_errors
 from edgeturn.languages import load_language
+from edgeturn.languages.wording import is_right, word_errors
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,15 @@
 """Compares what was heard with what was said, whatever the case, punctuation and numerals."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from itertools import chain
-
-from unicode_rbnf import FormatPurpose, RbnfEngine
+from typing import TYPE_CHECKING
 
 from edgeturn.languages import ENGLISH, Language
+
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
 
 _NUMERAL = re.compile(r"(\d{1,3}(?:,\d{3})+(?!\d)|\d+\.\d+|\d+)(?:st|nd|rd|th)?", re.ASCII)
 _LONGEST_NUMBER = 12  # digits; longer ones are read one by one
@@ -34,7 +37,7 @@ def word_errors(said: str, heard: str, language: Language = ENGLISH) -> tuple[in
 
     def errors() -> int:
         first, second = (tuple(chain(*parts)) for parts in chosen)
-        return 0 if "".join(first) == "".join(second) else _edit_distance(first, second)
+        return 0 if "".join(first) == "".join(second) else _edit_distances(first, second)[-1]
 
     fewest = errors()
     for parts, choice in zip(texts, chosen, strict=True):
@@ -50,6 +53,21 @@ def word_errors(said: str, heard: str, language: Language = ENGLISH) -> tuple[in
 
 def is_right(said: str, heard: str, language: Language = ENGLISH) -> bool:
     return word_errors(said, heard, language)[0] == 0
+
+
+def letters(text: str, language: Language) -> str:
+    """The text as it is spoken, without spaces."""
+    return "".join(chain(*(readings[0] for readings in _parts(text, language))))
+
+
+def find_near(part: str, whole: str) -> tuple[float, int]:
+    """How well `part` is found in `whole`, from 0 to 1, and where it ends there."""
+    errors = _edit_distances(part, whole, free_start=True)
+    return 1 - min(errors) / max(len(part), 1), len(whole) - errors[::-1].index(min(errors))
+
+
+def likeness(first: str, second: str) -> float:
+    return 1 - _edit_distances(first, second)[-1] / max(len(first), len(second), 1)
 
 
 def _parts(text: str, language: Language) -> list[list[_Words]]:
@@ -73,6 +91,8 @@ def _words(text: str, language: Language) -> _Words:
 
 def _readings(numeral: str, code: str | None) -> list[str]:
     """As a number, ordinal or year, digit by digit, and in pairs."""
+    from unicode_rbnf import FormatPurpose  # here, as most texts have no numeral
+
     if not (engine := _engine(code)):
         return [numeral]
     digits = numeral.replace(",", "")
@@ -92,14 +112,19 @@ def _readings(numeral: str, code: str | None) -> list[str]:
 
 
 @cache
-def _engine(code: str | None) -> RbnfEngine | None:
+def _engine(code: str | None) -> "RbnfEngine | None":
+    from unicode_rbnf import RbnfEngine
+
     return RbnfEngine.for_language(code) if code in RbnfEngine.get_supported_languages() else None
 
 
-def _edit_distance(first: _Words, second: _Words) -> int:
-    row = list(range(len(second) + 1))
+def _edit_distances(
+    first: Sequence[str], second: Sequence[str], free_start: bool = False
+) -> list[int]:
+    """To each beginning of `second`."""
+    row = [0 if free_start else length for length in range(len(second) + 1)]
     for i, word in enumerate(first, 1):
         above, row = row, [i]
         for j, other in enumerate(second):
             row.append(min(row[j] + 1, above[j + 1] + 1, above[j] + (word != other)))
-    return row[-1]
+    return row

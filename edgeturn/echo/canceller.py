@@ -1,0 +1,53 @@
+"""The stage of hearing that takes the loudspeaker out of the microphone's signal.
+
+A linear filter subtracts most of the echo. A small network then turns down the bands in which the
+rest of it prevails, and says whether a user is speaking at all. Its sound comes one block late.
+"""
+
+import math
+
+import numpy as np
+
+from edgeturn.audio.masker import BANDS, CUES, Masker
+from edgeturn.echo.subtraction import Subtraction
+from edgeturn.hearing.blocks import BLOCK_BYTES
+from edgeturn.hearing.playback import Presence
+from edgeturn.inference import Session
+
+CONTEXT = 2
+BAND_STATE, SHARED_STATE = 8, 128
+STATE_SIZE = BANDS * BAND_STATE + SHARED_STATE
+
+
+class Canceller:
+    def __init__(self, network: Session) -> None:
+        self.subtraction = Subtraction()
+        self._network, self._masker = network, Masker()
+        self._cues = np.zeros(BANDS * CUES + CONTEXT, np.float32)
+        self._state = np.zeros(STATE_SIZE, np.float32)
+        self._previous = bytes(BLOCK_BYTES)
+        self._is_awake = False
+
+    def process(self, microphone: bytes, reference: bytes) -> tuple[bytes, Presence | None]:
+        """The block before this one. There is no presence while nothing is played."""
+        subtraction, masker = self.subtraction, self._masker
+        previous, self._previous = self._previous, microphone
+        was_awake, self._is_awake = self._is_awake, subtraction.take(microphone, reference)
+        if not self._is_awake:
+            return previous, None
+        if not was_awake:  # so that the sound goes on without a seam
+            masker.gains[:] = 1
+            for blocks_ago in 2, 1:
+                masker.analyse(*subtraction.subtract(blocks_ago))
+                masker.masked()
+        masker.analyse(*subtraction.subtract())
+        self._cues[:-CONTEXT] = masker.cues.ravel()
+        self._cues[-CONTEXT:] = subtraction.has_found_echo, math.tanh(subtraction.playback_s)
+        inputs = {"cues": self._cues, "state": self._state}
+        verdict, self._state = self._network.run(None, inputs)
+        masker.gains[:] = verdict[:BANDS]
+        return masker.masked(), Presence(*verdict[BANDS:].tolist())
+
+    def forget_audio(self) -> None:
+        self.subtraction.forget_audio()
+        self._previous = bytes(BLOCK_BYTES)

@@ -1,0 +1,41 @@
+"""What the echo canceller says of each block: whether a user speaks over the playback."""
+
+from collections import OrderedDict
+from dataclasses import replace
+from typing import NamedTuple
+
+from edgeturn.controls import MAX_PREROLL_S
+from edgeturn.hearing.blocks import BLOCK_S
+from edgeturn.hearing.gate import SPEECH_LOG_ODDS, VadFrame
+
+# What the presence must exceed for speech to start, and for it to go on.
+_TO_START_LOG_ODDS = 1.0
+_TO_GO_ON_LOG_ODDS = -1.5
+_KEPT_BLOCKS = round((MAX_PREROLL_S + 1) / BLOCK_S)
+
+
+class Presence(NamedTuple):
+    """The log odds that a user speaks."""
+
+    now: float
+    hindsight: float  # as long ago as the gate's
+
+
+class Playback:
+    def __init__(self) -> None:
+        self._presences: OrderedDict[int, Presence] = OrderedDict()
+
+    def note(self, end_s: float, presence: Presence) -> None:
+        self._presences[round(end_s / BLOCK_S)] = presence
+        if len(self._presences) > _KEPT_BLOCKS:
+            self._presences.popitem(last=False)
+
+    def weighed(self, frame: VadFrame, in_speech: bool) -> VadFrame | None:
+        """The frame, no surer of speech than the canceller is of a user. None if nothing played."""
+        if not (presence := self._presences.get(round(frame.end_s / BLOCK_S))):
+            return None
+        shift = SPEECH_LOG_ODDS - (_TO_GO_ON_LOG_ODDS if in_speech else _TO_START_LOG_ODDS)
+        hindsight = [min(each, presence.hindsight + shift) for each in frame.hindsight]
+        return replace(
+            frame, log_odds=min(frame.log_odds, presence.now + shift), hindsight=hindsight
+        )
