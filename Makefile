@@ -24,7 +24,8 @@ test: test-tools
 
 # The engine's own logic, in under a minute.
 test-quick: test-tools
-	$(PYTHON) -m pytest tests/audio tests/hearing tests/decision tests/test_*.py \
+	$(PYTHON) -m pytest tests/audio/test_[clr]*.py tests/audio/test_frontend.py tests/hearing \
+		 tests/decision tests/test_*.py \
 		tests/turns/test_machine_properties.py tests/turns/test_recognition.py
 
 # This one needs PyTorch, which is why `make test` skips it unless that is installed.
@@ -63,7 +64,7 @@ bench: peers
 	$(apt) espeak-ng gcc-aarch64-linux-gnu libc6-dev-arm64-cross mosquitto qemu-user-static
 	$(PYTHON) -m benchmarks --data $(DATA)
 
-scores: peers
+scores: peers $(VENV)/.train
 	$(PYTHON) -m benchmarks.decisions --data $(DATA) --picture docs/images/curve.png
 	$(PYTHON) -m benchmarks.hesitant --data $(DATA) build/hesitant
 	$(PYTHON) -m benchmarks.decisions --turns build/hesitant/turns.jsonl
@@ -71,12 +72,17 @@ scores: peers
 	$(PYTHON) -m benchmarks.restoration --data $(DATA)
 	$(PYTHON) -m benchmarks.adaptation --data $(DATA)
 	$(PYTHON) -m benchmarks.noise --data $(DATA)
+	$(PYTHON) -m benchmarks.recognition --data $(DATA)
+	$(PYTHON) -m benchmarks.sentences --data $(DATA)
+	$(PYTHON) -m benchmarks.replies --data $(DATA)
+	$(PYTHON) -m benchmarks.echo --data $(DATA)
 
 clean:
 	rm -rf build dist $(VENV) edgeturn/audio/*.so
 
 $(VENV)/.installed: pyproject.toml setup.py $(wildcard csrc/*.[ch])
-	$(apt) ca-certificates gcc libasound2-dev libasound2-plugins libatomic1 python3-dev python3-venv
+	$(apt) ca-certificates gcc libasound2-dev libasound2-plugins libatomic1 libspeexdsp1 \
+		python3-dev python3-venv
 	python3 -m venv $(VENV)
 	$(install) .
 	touch $@

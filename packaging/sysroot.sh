@@ -23,7 +23,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
     -o Dir::State::status="$work/status" -o Dir::Cache="$work/cache")
 "${apt[@]}" update --error-on=any
 "${apt[@]}" install --download-only --no-install-recommends \
-    "python$version" "libpython$version-dev" libasound2-dev libatomic1 libstdc++6 python3-av
+    "python$version" "libpython$version-dev" libasound2-dev libatomic1 libspeexdsp1 libstdc++6 python3-av
 for package in "$work"/cache/archives/*.deb; do
     dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$work/root"
 done

@@ -139,12 +139,36 @@ static void two_threads_pass_every_sample_in_order(void) {
     et_ring_free(ring);
 }
 
+static void the_masker_gives_back_its_input(void) {
+    enum { BLOCKS = 20 };
+    static int16_t tone[BLOCKS * ET_BLOCK], out[BLOCKS * ET_BLOCK];
+    float taps[2 * ET_DELAY_REACH + 1] = {[ET_DELAY_REACH] = 1}, played[ET_BLOCK];
+    float cues[ET_MASK_CUES * ET_MASK_BANDS], gains[ET_MASK_BANDS];
+    for (int i = 0; i < BLOCKS * ET_BLOCK; i++) tone[i] = 32000 * sin(2 * PI * i / 16);
+    for (int i = 0; i < ET_MASK_BANDS; i++) gains[i] = 1;
+    et_masker *masker = et_masker_new();
+    for (int at = 0; at < BLOCKS * ET_BLOCK; at += ET_BLOCK) {
+        const char *block = (const char *)(tone + at);
+        et_delay_block((const char *)tone, taps, played);
+        et_masker_analyse(masker, block, block, played, cues);
+        et_masker_apply(masker, gains, (char *)(out + at));
+        for (int i = 0; i < ET_MASK_CUES * ET_MASK_BANDS; i++) CHECK(isfinite(cues[i]));
+    }
+    for (int i = 2 * ET_BLOCK; i < BLOCKS * ET_BLOCK; i++)
+        CHECK(abs(out[i] - tone[i - ET_MASK_LATENCY]) <= 2);
+    CHECK(played[4] == tone[4 + ET_DELAY_REACH]);
+    CHECK(et_block_range((const char *)tone) == 64000);
+    CHECK(et_scale_floats(played, 1e6f, 100, (char *)out) && out[4] == 100);
+    et_masker_free(masker);
+}
+
 int main(void) {
     RUN(tones_give_their_pitch_and_level);
     RUN(mel_bands_add_up_to_the_power_of_a_tone);
     RUN(cuts_and_odd_addresses_change_nothing);
     RUN(extreme_signals_stay_in_range);
     RUN(the_leveller_amplifies_and_saturates);
+    RUN(the_masker_gives_back_its_input);
     RUN(a_full_ring_counts_what_it_drops);
     RUN(two_threads_pass_every_sample_in_order);
 }

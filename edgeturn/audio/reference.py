@@ -5,6 +5,7 @@ import numpy as np
 from edgeturn.audio._native import ffi, lib
 
 REACH: int = lib.ET_DELAY_REACH  # samples that `delayed` needs on either side of its block
+SILENT_RANGE = 48  # a reference that stays within it, -63 dBFS, is not playing
 
 _BLOCK: int = lib.ET_BLOCK
 _STEPS = 64  # of a sample

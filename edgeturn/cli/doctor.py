@@ -27,6 +27,7 @@ def main(args: argparse.Namespace) -> int:
     seconds = convert(Annotated[float, between(0.5, 30)], args.seconds, "--seconds")
     logging.getLogger("edgeturn.recognizers").setLevel(logging.WARNING)
     logging.getLogger("edgeturn.transcribers").setLevel(logging.ERROR)  # a finding says it
+    logging.getLogger("edgeturn.service").setLevel(logging.ERROR)
     failed = False
     for finding in _findings(config_from(args), seconds):
         print(f"{finding.verdict:5} {finding.subject:11} {finding.text}", flush=True)

@@ -22,8 +22,9 @@ _WORDLESS_SPEECH_LOG_ODDS = 2.0  # a recognizer that heard no word must be overr
 _WORDED_SPEECH_LOG_ODDS = -1.0
 # An afterthought can sound just like a new turn, so without words a short interval has the say.
 _LOWEST_WORDLESS_LOG_ODDS = -0.8
-_COMMAND_LOG_ODDS = 1.7
-_COMMAND_S = (1.4, 2.2)  # from surely one to surely not
+_SHORT_LOG_ODDS = 1.7
+_SHORT_S = (1.4, 2.2)  # of speech in one breath, from short to not at all
+_WHOLE_TEXT_LOG_ODDS, _IMPERATIVE_LOG_ODDS = (-1.5, -0.3, 2.5), (0.0, 3.0, 5.0)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ class TrainedJudge:
         batch = {name: value[None] for name, value in (inputs | state_cues(states)).items()}
         done, speech, opening = self._decision.run(None, batch | {"words": words})
         noise = speech.item() < _log_odds_needed_for_speech(cues)
-        log_odds = float(done[0, evidence]) + command_log_odds(cues, float(words[0, 0]), evidence)
+        log_odds = float(done[0, evidence])
+        if evidence != VOICE_ONLY:
+            log_odds = as_a_command(log_odds, cues, float(words[0, 0]))
         return Judgement(cues, log_odds, opening.item(), noise)
 
     def log_odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
@@ -87,16 +90,22 @@ class TrainedJudge:
         return self._words.run(None, {"ids": np.array(ids)})[0]
 
 
-def command_log_odds(cues: Cues, text_log_odds: float, evidence: int) -> float:
-    """What is added for a few words in one breath that could be a whole request.
+def as_a_command(log_odds: float, cues: Cues, text_log_odds: float) -> float:
+    """The log odds of an ending, raised where the words could be a whole command.
 
-    The networks learned mostly from people who read aloud, and who often pause there. Someone who
-    talks to a device seldom does. A single word is left alone: it may be a misheard first one.
+    The networks learned mostly from people who read aloud, and who often pause at such a point.
+    Someone who talks to a device seldom does. A single word may be a misheard first one.
     """
-    if evidence == VOICE_ONLY or cues.pause_before_s or len(cues.transcript.text.split()) < 2:
-        return 0.0
-    shortness = np.interp(cues.speech_s, _COMMAND_S, (1, 0))
-    return _COMMAND_LOG_ODDS * float(shortness) * probability(2 * (text_log_odds + 0.75))
+    text = cues.transcript.text
+    if len(text.split()) < 2:
+        return log_odds
+    if not cues.pause_before_s:
+        shortness = float(np.interp(cues.speech_s, _SHORT_S, (1, 0)))
+        log_odds += _SHORT_LOG_ODDS * shortness * probability(2 * (text_log_odds + 0.75))
+    if text_log_odds > _WHOLE_TEXT_LOG_ODDS[0] and LANGUAGE.says("imperative", text):
+        least = float(np.interp(text_log_odds, _WHOLE_TEXT_LOG_ODDS, _IMPERATIVE_LOG_ODDS))
+        log_odds = max(log_odds, least)
+    return log_odds
 
 
 def _log_odds_needed_for_speech(cues: Cues) -> float:

@@ -2,29 +2,30 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from errno import EBUSY
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeturn.config import MicrophoneSettings
+from edgeturn.audio.channels import ChannelPicker
+from edgeturn.config import Config
 from edgeturn.doctor.finding import Finding
+from edgeturn.doctor.reference import check_reference
 from edgeturn.errors import EdgeturnError
-from edgeturn.service.microphone import Microphone, list_microphones
+from edgeturn.service.microphone import MOST_CHANNELS, Microphone, list_microphones
 
 QUIET_DB = -55
 MAX_CLIPPED_SHARE = 0.001
-WEAK_CHANNEL_DB = 5  # the mean of two channels, one of them dead, is 6 dB down
-_MOST_CHANNELS = 8
+WEAK_CHANNEL_DB = 15
 
 
-def check_microphone(
-    settings: MicrophoneSettings, seconds: float, service_online: bool
-) -> Iterator[Finding]:
+def check_microphone(config: Config, seconds: float, service_online: bool) -> Iterator[Finding]:
+    settings, reference = config.microphone, config.reference.own_channel
     yield Finding("note", "devices", ", ".join(list_microphones()) or "ALSA lists none")
     try:
-        channels = max(_MOST_CHANNELS, (settings.channel or 0) + 1)
+        last_named = max(settings.channel or 0, reference or 0)
+        channels = max(MOST_CHANNELS, last_named + 1)
         with closing(Microphone(settings.device, channels=channels)) as microphone:
             yield Finding(
                 "ok", "microphone", f"{settings.device} ({microphone}); say something now"
@@ -37,10 +38,13 @@ def check_microphone(
         yield _unusable(settings.device, str(error), service_online)
         return
     frames = np.concatenate(pieces)
+    picker = ChannelPicker(settings.channel, reference)
+    with suppress(EdgeturnError):  # a channel that is not there is reported below
+        picker.pick(frames, microphone.rate)
     if microphone.channels == channels:  # `plug` gives as many as asked for, the extra ones zeros
-        last = max(settings.channel or 0, *np.flatnonzero(frames.any(axis=0)), 0)
-        frames = frames[:, : last + 1]
-    yield from _check_sound(frames, settings.channel)
+        frames = frames[:, : max(last_named, *np.flatnonzero(frames.any(axis=0)), 0) + 1]
+    yield from _check_sound(frames, picker, is_set=settings.channel is not None)
+    yield from check_reference(settings, config.reference, frames, microphone.rate)
 
 
 def _unusable(device: str, cause: str, service_online: bool) -> Finding:
@@ -54,22 +58,27 @@ def _unusable(device: str, cause: str, service_online: bool) -> Finding:
     return Finding("FAIL", "microphone", text, "stop it, or share the device through dsnoop")
 
 
-def _check_sound(frames: NDArray[np.float32], channel: int | None) -> Iterator[Finding]:
+def _check_sound(
+    frames: NDArray[np.float32], picker: ChannelPicker, is_set: bool
+) -> Iterator[Finding]:
+    channel = picker.microphone
     levels_db = [_level_db(column) for column in frames.T]
-    best = int(np.argmax(levels_db))
+    others = (at for at in range(len(levels_db)) if at != picker.reference)
+    best = max(others, key=levels_db.__getitem__, default=0)
     choose_best = f"set microphone.channel = {best}"
     if not frames.any():
         yield Finding("FAIL", "level", "only zeros", "switch it on, and unmute it in alsamixer")
         return
-    if (channel or 0) >= len(levels_db):
+    if channel >= len(levels_db):
         yield Finding("FAIL", "channel", f"there is no channel {channel}", choose_best)
         return
-    heard = frames.mean(axis=1) if channel is None else frames[:, channel]
-    level_db = _level_db(heard)
-    if level_db < levels_db[best] - WEAK_CHANNEL_DB:
-        text = ", ".join(f"{number}: {db:.0f}" for number, db in enumerate(levels_db)) + " dBFS"
-        yield Finding("FAIL", "channel", f"the sound is on channel {best} ({text})", choose_best)
-        heard, level_db = frames[:, best], levels_db[best]
+    levels = ", ".join(f"{number}: {db:.0f}" for number, db in enumerate(levels_db)) + " dBFS"
+    if is_set and levels_db[channel] < levels_db[best] - WEAK_CHANNEL_DB:
+        yield Finding("FAIL", "channel", f"the sound is on channel {best} ({levels})", choose_best)
+        channel = best
+    elif len(levels_db) > 1:
+        yield Finding("ok", "channel", f"it hears channel {channel} ({levels})")
+    heard, level_db = frames[:, channel], levels_db[channel]
     clipped = float(np.mean(np.abs(heard) > 0.99))
     if clipped > MAX_CLIPPED_SHARE:
         yield Finding(

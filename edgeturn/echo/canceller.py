@@ -22,6 +22,7 @@ STATE_SIZE = BANDS * BAND_STATE + SHARED_STATE
 class Canceller:
     def __init__(self, network: Session) -> None:
         self.subtraction = Subtraction()
+        self.residual = b""  # the filter's latest, while there is playback
         self._network, self._masker = network, Masker()
         self._cues = np.zeros(BANDS * CUES + CONTEXT, np.float32)
         self._state = np.zeros(STATE_SIZE, np.float32)
@@ -34,13 +35,15 @@ class Canceller:
         previous, self._previous = self._previous, microphone
         was_awake, self._is_awake = self._is_awake, subtraction.take(microphone, reference)
         if not self._is_awake:
+            self.residual = b""
             return previous, None
         if not was_awake:  # so that the sound goes on without a seam
             masker.gains[:] = 1
             for blocks_ago in 2, 1:
                 masker.analyse(*subtraction.subtract(blocks_ago))
                 masker.masked()
-        masker.analyse(*subtraction.subtract())
+        heard, self.residual, played = subtraction.subtract()
+        masker.analyse(heard, self.residual, played)
         self._cues[:-CONTEXT] = masker.cues.ravel()
         self._cues[-CONTEXT:] = subtraction.has_found_echo, math.tanh(subtraction.playback_s)
         inputs = {"cues": self._cues, "state": self._state}

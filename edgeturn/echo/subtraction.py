@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeturn.audio import RATE
 from edgeturn.audio.masker import LATENCY
-from edgeturn.audio.reference import REACH, delayed, sample_range
+from edgeturn.audio.reference import REACH, SILENT_RANGE, delayed, sample_range
 from edgeturn.echo.alignment import (
     HEARD,
     LONGEST_DELAY,
@@ -26,7 +26,6 @@ from edgeturn.hearing.history import History
 
 # All times and delays are in samples.
 LAG = BLOCK - LATENCY  # of the microphone, so that the filter can reach to before the echo's peak
-SILENT_RANGE = 48  # a reference that stays within it, -63 dBFS, is not playing
 
 _LEAD = 96  # of the filter's taps, before that peak
 _KEPT = 3 * RATE

@@ -99,8 +99,6 @@ class ReplyEvidence:
     def of_timing(self, start_s: float, silence_s: float) -> float:
         """`silence_s` came just before the sound."""
         reply, since_s = self.reply, start_s - self.reply.start_s
-        if since_s < -MARGIN_S and self.echo_db is None:
-            return 20.0
         if reply.end_s is not None and self.is_near_the_end(start_s):
             return self._of_timing_at_the_end(start_s - reply.end_s)
         if self.echo_db is not None:

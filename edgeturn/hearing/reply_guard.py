@@ -15,7 +15,7 @@ from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
-from edgeturn.hearing.gate import Source, VadFrame
+from edgeturn.hearing.gate import ONSET_LOG_ODDS, Source, VadFrame
 from edgeturn.hearing.onsets import Onset, onsets_within
 from edgeturn.hearing.reply import LONGEST_REPLY_S
 from edgeturn.hearing.reply_evidence import (
@@ -64,7 +64,7 @@ class ReplyGuard:
         self._rejected: set[float] = set()
         self._talked_over_s = -math.inf
         self._clean_from_s = 0.0
-        self._is_over = False
+        self._was_beginning = self._is_over = False
 
     @property
     def undecided(self) -> bool:
@@ -121,12 +121,20 @@ class ReplyGuard:
             if is_loud := self._is_loud(_SOFTER_DB):
                 self._talked_over_s = frame.end_s
             return is_loud
-        if ipu.in_progress:
+        if ipu.in_progress or self._began_before_the_reply(frame):
             return True
         if not self._echo_cancelled or (evidence.echo_db is not None and not self._is_loud()):
             return False
         is_known = evidence.voices.user_peak_db is not None
         return not evidence.is_faint(envelope_db) if is_known else envelope_db > _QUIET_DB
+
+    def _began_before_the_reply(self, frame: VadFrame) -> bool:
+        """Speech whose onset the segmenter has yet to confirm."""
+        start_s = self._evidence.reply.start_s
+        if frame.hindsight_s < start_s - MARGIN_S:
+            self._was_beginning |= max(frame.hindsight) > ONSET_LOG_ODDS
+            return True
+        return self._was_beginning and frame.hindsight_s < start_s + _ENOUGH_IF_LOUD_S
 
     def _envelope_db(self) -> float:
         count = min(len(self._frames), _ENVELOPE_FRAMES)
@@ -159,6 +167,9 @@ class ReplyGuard:
                 return self._earliest_likely(ranked, onset, end_s)
             self._rejected.add(onset.at_s)
             self._is_in_doubt |= log_odds > _DOUBTFUL_LOG_ODDS
+            self._is_in_doubt |= (
+                evidence.of_voice(self._between(onset.at_s, end_s)) > _OTHER_VOICE_LOG_ODDS - 1
+            )
         return None
 
     def _trails_off(self, onset: Onset) -> bool:

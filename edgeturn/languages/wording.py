@@ -104,6 +104,7 @@ def _readings(numeral: str, code: str | None) -> list[str]:
             except Exception:  # the language has no rule for it, which shows in many ways
                 continue
             readings += [spoken.text, *sorted(spoken.text_by_ruleset.values())]
+    readings = [each for each in readings if not any(map(str.isdigit, each))]
     if "." in digits and readings:
         return readings  # digit by digit, the point would be lost
     for groups in re.findall(r"\d", digits), re.findall(r"[1-9]\d(?=(?:\d\d)*$)|\d", digits):

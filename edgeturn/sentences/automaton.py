@@ -147,7 +147,7 @@ class Automaton:
             return
         if flags & NEEDS_BREAK and not new_word:
             return
-        if may_skip and not flags & IN_PHRASE and (flags & AT_BREAK or self._ends(head)):
+        if may_skip and (flags & AT_BREAK or (not flags & IN_PHRASE and self._ends(head))):
             yield from _skip(item, self.skip_words, char)
         if isinstance(head, Wildcard):
             if new_word or not flags & AT_BREAK:

@@ -108,7 +108,10 @@ def best_candidate(found: Found, tree: Tree, grammar: Grammar) -> Candidate | No
     if not is_plain or len({rival.sentence.gist for rival in rivals}) > 1:
         texts = [found.free.tokens, *(rival.ending.tokens for rival in rivals)]
         free_language, *languages = tree.language_scores(texts)
-        rivals = [each._replace(language=x) for each, x in zip(rivals, languages, strict=True)]
+        # A filler is as unlikely here as anywhere, so each sentence counts as its plainest form.
+        by_score = sorted(zip(languages, (each.sentence.text for each in rivals), strict=True))
+        plainest = {text: language for language, text in by_score}
+        rivals = [each._replace(language=plainest[each.sentence.text]) for each in rivals]
     best = max(rivals, key=lambda rival: rival.merit)
     sentence = best.sentence
     length = len(symbols(best.ending.text)) - sentence.wild_length

@@ -50,6 +50,7 @@ LONGEST_WAKE_WORD_S = 1.3
 AFTER_WAKE_WORD_S = 3.0  # how long a request is awaited after what may have been one
 
 _EDGE_S = 0.15  # a wake word may be detected just before it ends
+_AFTER_NOISE_S = 0.3  # sooner, it may have been a soft first syllable
 _UNFINISHED = 0.15  # a less likely ending is the start of a request, and no wake word
 
 
@@ -101,7 +102,7 @@ class _Pause:
     verdict: Verdict
     deadline_s: float
     announced: bool = False
-    drop_after_s: float = math.inf  # later speech shows that this was a wake word
+    drop_after_s: float = math.inf  # later speech is no part of this noise or wake word
 
 
 @dataclass
@@ -259,7 +260,7 @@ class TurnMachine(Generic[Utterance]):
 
     def _follow_speech(self, ipu: Ipu, start_s: float) -> None:
         if self._open and self._pause and start_s > self._pause.drop_after_s:
-            self._cancel("noise")
+            self._dismiss(self._pause.verdict)
         self._pause = None
         if not self._open and self._answer and not self._answer.transcript:
             self._stop_waiting_for_text(self._answer, start_s)
@@ -288,7 +289,9 @@ class TurnMachine(Generic[Utterance]):
             self._open.request_text(self.t)  # first, so that the transcriber works while we do
             verdict = self._open.judge()
             self._pause = _Pause(verdict, self._open.end_s + verdict.wait_s)
-            if self._request and not self._revision:
+            if verdict.noise and not self._revision:
+                self._pause.drop_after_s = self._open.end_s + _AFTER_NOISE_S
+            elif self._request and not self._revision:
                 self._allow_for_wake_word(self._open, self._pause, self._request)
 
     def _allow_for_wake_word(self, utterance: Utterance, pause: _Pause, request: _Request) -> None:

@@ -1,7 +1,8 @@
 /* An ALSA capture plugin that behaves like a `hw:` microphone: one native format, one user at a
  * time, paced by the clock, and with overruns that lose audio.
  *
- * It plays the raw `file`, then zeros, then whatever is appended. Closing it empties the file.
+ * It plays the raw `file`, then zeros, then whatever is appended. Closing it empties the file,
+ * unless it `repeats`.
  * With `ticks`, the zeros get one bit set each second, so that the device doesn't seem dead.
  * Deleting the file unplugs it. Setting the file's sticky bit stalls it. */
 #include <alsa/asoundlib.h>
@@ -13,7 +14,7 @@
 typedef struct {
     snd_pcm_ioplug_t io;
     int file;
-    long speed, ticks;
+    long speed, ticks, repeats;
     double started_s;
     snd_pcm_uframes_t filled_to; /* on the clock of appl_ptr */
 } microphone;
@@ -80,7 +81,7 @@ static int poll_revents(snd_pcm_ioplug_t *io, struct pollfd *fds, unsigned count
 
 static int release(snd_pcm_ioplug_t *io) {
     microphone *mic = io->private_data;
-    int error = mic->started_s ? ftruncate(mic->file, 0) : 0;
+    int error = mic->started_s && !mic->repeats ? ftruncate(mic->file, 0) : 0;
     close(mic->file);
     close(io->poll_fd);
     free(mic);
@@ -126,6 +127,7 @@ SND_PCM_PLUGIN_DEFINE_FUNC(fakemic) {
         .file = file,
         .speed = number(conf, "speed"),
         .ticks = number(conf, "ticks"),
+        .repeats = number(conf, "repeats"),
         .io = {.version = SND_PCM_IOPLUG_VERSION,
                .name = "fakemic",
                .callback = &callbacks,

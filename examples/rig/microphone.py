@@ -41,7 +41,8 @@ class FakeMicrophone:
 
     It starts plugged in. Sound is on `live_channel`, or on all; `speed` hurries its clock.
     When no sound is queued it gives zeros. With `ticks` they have a faint tick each second, or else
-    the service would go offline while a slow test prepares its next step.
+    the service would go offline while a slow test prepares its next step. With `repeats`, it gives
+    the same sound each time that it is opened. Under another `name`, it joins the folder's default.
     """
 
     def __init__(
@@ -53,22 +54,25 @@ class FakeMicrophone:
         live_channel: int | None = None,
         speed: int = 1,
         ticks: bool = True,
+        repeats: bool = False,
+        name: str = "default",
     ) -> None:
         self._rate, self._channels, self._format = rate, channels, format
         self._live_channel = live_channel
-        self._file = folder / "microphone.raw"
+        self._file = folder / ("microphone.raw" if name == "default" else f"{name}.raw")
         self.environment = {"ALSA_CONFIG_PATH": str(folder / "alsa.conf")}
-        (folder / "alsa.conf").write_text(
-            f'pcm_type.fakemic.lib "{_plugin()[0]}"\n'
-            f'pcm.default {{ type fakemic; file "{self._file}"; rate {rate}; channels {channels}\n'
-            f'  format "{format}"; speed {speed}; ticks {ticks:d}\n'
-            '  hint.description "A fake microphone" }\n'
-            "pcm.plugged { type plug; slave.pcm default }\n"
-        )
+        with (folder / "alsa.conf").open("w" if name == "default" else "a") as file:
+            file.write(
+                f'pcm_type.fakemic.lib "{_plugin()[0]}"\n'
+                f'pcm.{name} {{ type fakemic; file "{self._file}"; rate {rate}\n'
+                f'  channels {channels}; format "{format}"; speed {speed}; ticks {ticks:d}\n'
+                f'  repeats {repeats:d}; hint.description "A fake microphone" }}\n'
+                "pcm.plugged { type plug; slave.pcm default }\n"
+            )
         self.plug_in()
 
     def play(self, samples: Samples) -> None:
-        """Queues sound after what is playing."""
+        """Queues sound after what is playing. It may have a column for each channel."""
         with self._file.open("ab") as file:
             file.write(self._encoded(samples))
 
@@ -110,5 +114,5 @@ class FakeMicrophone:
             sound = soxr.resample(sound, RATE, self._rate).clip(-(2**31), 2**31 - 1)
         wide = np.zeros((len(sound), self._channels), "<i4")
         live = range(self._channels) if self._live_channel is None else [self._live_channel]
-        wide[:, live] = sound[:, None]
+        wide[:, live] = sound.reshape(len(sound), 1 if sound.ndim == 1 else -1)
         return _ENCODERS[self._format](wide).tobytes()

@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
 from edgeturn.decision import rules
-from edgeturn.decision.judge import VOICE_ONLY, WITH_STATES, WITH_WORDS, Judgement, command_log_odds
+from edgeturn.decision.judge import VOICE_ONLY, WITH_STATES, WITH_WORDS, Judgement, as_a_command
 from edgeturn.decision.policy import Policy
 from edgeturn.languages import ENGLISH
 from models.training.decision import OPENING, Committee, Fold, expert_log_odds, inputs_of, weigh
@@ -31,12 +31,10 @@ def assemble(
     """The bundle's files, but for the gate, and its policy."""
     weighing, log_odds, opening = _held_out(folds, table)
     _report(log_odds, pauses)
-    text_log_odds = table.words[:, 0].tolist()
-    commands = [
-        command_log_odds(pause.cues, each, WITH_STATES)
-        for pause, each in zip(pauses, text_log_odds, strict=True)
-    ]
-    log_odds[:, WITH_STATES] += torch.tensor(commands)
+    columns = log_odds[:, WITH_STATES].tolist(), pauses, table.words[:, 0].tolist()
+    log_odds[:, WITH_STATES] = torch.tensor(
+        [as_a_command(each, pause.cues, text) for each, pause, text in zip(*columns, strict=True)]
+    )
 
     def judged(evidence: int) -> list[Judgement]:
         columns = log_odds[:, evidence].tolist(), opening.tolist()

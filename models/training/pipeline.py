@@ -20,9 +20,9 @@ from models.training.confidence import fit_confidence
 from models.training.known_sentences import fit_sentences
 from models.training.noises import NoiseFiles
 from models.training.pauses import Pause, collect, collect_noise
-from models.training.recipe import Recipe, is_held_out
+from models.training.recipe import Recipe, hashed, is_held_out
 from models.training.synthesis import synthesise
-from models.training.table import hashed, tabulate
+from models.training.table import tabulate
 from models.training.workers import in_parallel
 
 _SYNTHETIC_USERS = 1500  # turns, where real voices matter more than words

@@ -1,10 +1,10 @@
 """How much of everything training does. The defaults make what ships."""
 
+import zlib
 from dataclasses import dataclass
 
 from edgeturn.evaluation.recordings import Recording
 from models.training.synthesis import TRAINING_VOICES
-from models.training.table import hashed
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Recipe:
     suppressor_steps: int = 10_000
     voice_clips: int = 30_000
     voiceprint_steps: int = 6000
+
+
+def hashed(name: str) -> int:
+    return zlib.crc32(name.encode())
 
 
 def is_held_out(recording: Recording) -> bool:

@@ -1,7 +1,6 @@
 """The collected pauses as tensors, a row each."""
 
 import random
-import zlib
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -12,6 +11,7 @@ from torch import Tensor
 from edgeturn.decision.policy import SHORTEST_WAIT_S, probability
 from edgeturn.languages import ENGLISH
 from models.training.pauses import Pause
+from models.training.recipe import hashed
 from models.training.word_errors import garble
 from models.training.word_model import WordModel, read_all
 
@@ -73,10 +73,6 @@ def tabulate(takes: list[list[Pause]], model: WordModel) -> Table:
         speaker=torch.tensor([hashed(pause.recording.speaker) for pause in pauses]),
         corpus=torch.tensor([hashed(pause.recording.corpus) for pause in pauses]),
     )
-
-
-def hashed(name: str) -> int:
-    return zlib.crc32(name.encode())
 
 
 def roughened(texts: list[str]) -> list[str]:

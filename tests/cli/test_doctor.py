@@ -1,8 +1,12 @@
+import re
+
+import numpy as np
 import pytest
 
 from edgeturn.doctor.sample import spoken_sample
 from examples.rig import FakeMicrophone
 from examples.rig.speech import mix, recording
+from tests.echo.scenes import echo_scene, music
 from tests.service.spoken import engine
 
 SPEECH = recording("testing, one two three four")
@@ -52,11 +56,45 @@ def test_it_finds_the_live_channel(rig, doctor, device):
     rig.microphone = FakeMicrophone(rig.folder, 48000, 4, "S32_LE", live_channel=2, speed=3)
     rig.microphone.play(SPEECH)
     status, report = doctor("--device", device)
+    assert status == 0
+    assert "it hears channel 2" in report["channel"]
+
+    rig.microphone.play(SPEECH)
+    status, report = doctor("--device", device, config="microphone.channel = 1")
     assert status == 1
     assert "set microphone.channel = 2" in report["channel"]
 
-    rig.microphone.play(SPEECH)
-    assert doctor("--device", device, config="microphone.channel = 2")[0] == 0
+
+def playing(seconds=5):
+    scene = echo_scene(music(seconds), delay_s=0.12)
+    return scene.microphone, scene.reference
+
+
+def test_it_finds_a_reference_channel_and_says_how_much_is_cancelled(rig, doctor):
+    heard, played = playing()
+    rig.microphone = FakeMicrophone(rig.folder, channels=3, speed=3)
+    rig.microphone.play(np.c_[heard, heard, played])
+    assert "set reference.channel = 2" in doctor("--seconds", "3")[1]["reference"]
+
+    rig.microphone.play(np.c_[heard, heard, played])
+    line = doctor("--seconds", "3", "--reference-channel", "2")[1]["reference"]
+    assert line.startswith("ok reference channel 2: the echo is 12")
+    assert int(re.search(r"takes (\d+) dB", line)[1]) >= 15
+
+
+def test_it_finds_a_reference_device(rig, doctor):
+    heard, played = playing()
+    rig.microphone = FakeMicrophone(rig.folder, repeats=True)
+    rig.microphone.play(heard)
+    FakeMicrophone(rig.folder, 48000, 2, repeats=True, name="loopback").play(played)
+    assert doctor("--reference-device", "none-such")[1]["reference"].startswith("FAIL")
+    assert 'set reference.device = "loopback"' in doctor("--seconds", "2")[1]["reference"]
+
+
+def test_plain_stereo_is_no_reference(rig, doctor):
+    rig.microphone = FakeMicrophone(rig.folder, channels=2, speed=3)
+    rig.microphone.play(np.c_[SPEECH, np.roll(SPEECH, 3)])
+    assert "none was found" in doctor("--seconds", "2")[1]["reference"]
 
 
 @pytest.mark.parametrize(

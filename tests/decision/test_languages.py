@@ -70,6 +70,14 @@ def test_a_reply_without_an_act_gets_one_by_its_own_languages_rules(code, reply,
         ("en", "correction", "Note that down.", False),
         ("en", "wake_word", "Okay, Nabu.", True),
         ("en", "wake_word", "Alexa, lights off.", False),
+        ("en", "hold_on", "Old on a second.", True),
+        ("en", "hold_on", "Turn on", False),
+        ("en", "backchannel", "Uh-huh, yeah.", True),
+        ("en", "backchannel", "Mm-hmm", True),
+        ("en", "backchannel", "Yeah, stop.", False),
+        ("en", "imperative", "Could you please dim the lamp a little?", True),
+        ("en", "imperative", "Water my roses.", True),
+        ("en", "imperative", "In the garden", False),
         ("de", "hold_on", "Einen Moment.", True),
         ("de", "correction", "Nein, die Haustür", True),
         ("de", "hold_on", "hold on", False),
@@ -85,7 +93,10 @@ def test_phrases_are_found_where_they_are_meant(code, phrase, text, said):
 @given(text=st.text(max_size=300))
 def test_every_language_file_is_whole_and_takes_any_text(code, text):
     language = load_language(code)
-    assert (len(language.digits), set(language.phrases)) == (10, set(get_args(Phrase)))
+    assert (len(language.digits), set(language.phrases)) == (
+        10,
+        set(get_args(Phrase)) - ({"imperative"} if code != "en" else set()),
+    )
     assert language.guess_act(text) in (None, *get_args(Act))
     assert all(word and not word.isspace() for word in language.words(text))
     assert not any(language.says(phrase, f"xq {text[:9]} xq") for phrase in get_args(Phrase))

@@ -1,93 +1,151 @@
-"""Whose a sound is, by level and by words, with no network in the way."""
+"""Whose a sound is, by time, level, voice and words, with no network in the way."""
 
+import numpy as np
 import pytest
-from edgeturn.hearing.echo_level import EchoLevel
-from edgeturn.hearing.echo_probe import EchoProbe
 
-from edgeturn.hearing.attribution import TAIL_S, Attribution
+from edgeturn.audio.frontend import COLUMNS, F0, INTENSITY
+from edgeturn.hearing.attribution import Attribution
 from edgeturn.hearing.blocks import BLOCK_S
-from edgeturn.hearing.gate import Source, VadFrame
+from edgeturn.hearing.gate import VadFrame
 from edgeturn.hearing.history import History
+from edgeturn.hearing.onsets import onsets_within
+from edgeturn.hearing.playback import Presence
 from edgeturn.hearing.reply import Reply
-from edgeturn.hearing.segmenter import Ipu
+from edgeturn.hearing.reply_words import NO_WORDS, ReplyWords
+from edgeturn.hearing.segmenter import Segmenter
 from edgeturn.hearing.voice import Spread, Voice
+from edgeturn.hearing.voiceprint import Voiceprints
 from edgeturn.languages import ENGLISH
 from edgeturn.recognizers.base import Transcript
 
-USER = Voice(None, Spread(-28, 25), peak_db=-20)
-REPLY = "Shall I lock the door?"
+USER, ASSISTANT = 200, 100  # a voice is its pitch here
+USER_DB = -20
 
 
-def sound(start_s, end_s, level_db):
-    blocks = range(round(start_s / BLOCK_S), round(end_s / BLOCK_S))
-    return [VadFrame((block + 1) * BLOCK_S, level_db, 5, [5, 5]) for block in blocks]
+class PitchPrints:
+    def run(self, outputs, inputs):
+        shares = np.array([np.mean(inputs["frames"][:, F0] == each) for each in (USER, ASSISTANT)])
+        return [shares / (np.linalg.norm(shares) + 1e-9)]
 
 
-def probe(heard=None):
-    history = History(6)
-    history.append(bytes(160_000))
-    return EchoProbe(history, ENGLISH, heard and (lambda _: Transcript(heard, 0.9)))
+def frames(*sounds, until_s=9):
+    """Each sound is a start, an end, a level and a voice. The loudest is heard."""
+
+    def at(t):
+        heard = [(level_db, voice) for start, end, level_db, voice in sounds if start <= t < end]
+        return max(heard, default=(-70, 0))
+
+    for block in range(1, round(until_s / BLOCK_S)):
+        frame = VadFrame(block * BLOCK_S, 0, 0, [], features=np.zeros((2, COLUMNS), np.float32))
+        frame.level_db, voice = at(frame.end_s - 0.01)
+        frame.features[:, INTENSITY], frame.features[:, F0] = frame.level_db, voice
+        frame.log_odds, frame.hindsight = (
+            5 if voice else -8,
+            [5 if at(frame.hindsight_s + 0.01)[1] else -8] * 2,
+        )
+        yield frame
 
 
-def during_a_reply(end_s=None):
-    attribution = Attribution("ada", probe())
-    attribution.expect_echo(Reply(1.0, REPLY, None, stale=False, end_s=end_s))
-    return attribution
+def attribution(echo_cancelled=False):
+    made = Attribution("ada", History(6), Voiceprints(PitchPrints), NO_WORDS, echo_cancelled)
+    made.note_voice(Voice(None, Spread(-28, 25), USER_DB))
+    return made
 
 
-def sources(attribution, frames, in_progress=False):
-    ipu = Ipu(in_progress)
-    return [each.source for frame in frames for each in attribution.attribute(frame, ipu, USER)]
+def user_speech(stage, *sounds, speaking_s=1.0, spoken_s=None):
+    reply, segmenter, spans = Reply(speaking_s, None, None, stale=False), Segmenter(), {}
+    for frame in frames(*sounds):
+        if frame.end_s == pytest.approx(speaking_s):
+            stage.expect_echo(reply)
+        reply.end_s = spoken_s if spoken_s and frame.end_s >= spoken_s else None
+        for each in stage.attribute(frame, segmenter.ipu):
+            if (ipu := segmenter.update(each)).in_progress:
+                spans[ipu.start_s] = ipu.end_s
+    return [edge for span in spans.items() for edge in span]
 
 
-def test_with_no_reply_every_sound_is_the_users_at_once():
-    assert sources(Attribution("ada", probe()), sound(1, 1.1, -50)) == [Source.USER] * 5
+def about(*edges):
+    return pytest.approx(edges, abs=0.13)
 
 
-def test_the_first_sound_of_a_reply_is_held_back_and_then_given_whole():
-    attribution = during_a_reply()
-    assert sources(attribution, sound(1.1, 1.3, -40)) == []
-    assert attribution.undecided
-    assert sources(attribution, sound(1.3, 2.1, -40)) == [Source.ECHO] * 50
-    assert not attribution.undecided
+def test_with_no_reply_every_sound_is_the_users():
+    assert user_speech(attribution(), (1, 2, -50, ASSISTANT), speaking_s=99) == about(1, 2)
 
 
-def test_only_a_clearly_louder_sound_is_the_users_and_only_it_is_taken():
-    attribution = during_a_reply()
-    sources(attribution, sound(1.1, 2, -40))
-    assert set(sources(attribution, sound(2, 2.5, -37))) == {Source.ECHO}
-    assert set(sources(attribution, sound(2.5, 3, -22))) == {Source.USER}
-    assert attribution.clean_span(Ipu(True, 2.5, 3)) == pytest.approx((2.45, 3.15))
+@pytest.mark.parametrize("level_db", [USER_DB + 5, USER_DB, -50])
+@pytest.mark.parametrize(("delay_s", "spoken_s"), [(0, 4), (3, 7), (0.8, 4), (0, 3.2), (0, None)])
+def test_the_reply_is_never_the_users(level_db, delay_s, spoken_s):
+    stage, echo = attribution(), (1 + delay_s, 4 + delay_s, level_db, ASSISTANT)
+    assert user_speech(stage, echo, spoken_s=spoken_s) == []
+    assert not stage.ignored_speech_since(0)
+
+
+@pytest.mark.parametrize("level_db", [USER_DB + 5, USER_DB, -50])
+def test_an_answer_in_the_tail_is_given_whole(level_db):
+    sounds = (1, 4, level_db, ASSISTANT), (4.1, 5.5, USER_DB, USER)
+    assert user_speech(attribution(), *sounds, spoken_s=4) == about(4.1, 5.5)
+
+
+def test_only_a_clearly_louder_user_is_heard_over_it():
+    echo, user = (1, 8, -35, ASSISTANT), (3, 4, USER_DB, USER)
+    assert user_speech(attribution(), echo, user) == about(3, 4)
+
+
+def test_a_user_who_is_no_louder_is_lost_and_that_is_said():
+    stage = attribution()
+    assert user_speech(stage, (1, 8, USER_DB, ASSISTANT), (3, 5, USER_DB + 1, USER)) == []
+    assert stage.ignored_speech_since(3)
+
+
+def test_a_reply_that_swells_is_still_the_reply():
+    assert user_speech(attribution(), (1, 3, -32, ASSISTANT), (3, 5, -24, ASSISTANT)) == []
 
 
 def test_speech_that_was_in_progress_is_left_alone():
-    assert set(sources(during_a_reply(), sound(1.1, 2, -40), in_progress=True)) == {Source.USER}
+    assert user_speech(attribution(), (0.5, 2, -40, USER)) == about(0.5, 2)
 
 
-def test_the_echo_ends_a_moment_after_the_reply():
-    attribution = during_a_reply(end_s=2)
-    assert set(sources(attribution, sound(1.1, 2 + TAIL_S, -40))) == {Source.ECHO}
-    assert set(sources(attribution, sound(2.2 + TAIL_S, 3, -40))) == {Source.USER}
+def test_a_cancelling_device_passes_the_user_but_not_a_faint_remainder():
+    sounds = (1, 8, -50, ASSISTANT), (3, 4, USER_DB, USER)
+    assert user_speech(attribution(echo_cancelled=True), *sounds) == about(3, 4)
 
 
-@pytest.mark.parametrize(("level_db", "doubtful"), [(-22, True), (-40, False)])
-def test_an_echo_as_loud_as_the_user_is_reported_once(level_db, doubtful):
-    attribution = during_a_reply()
-    sources(attribution, sound(1.1, 2, level_db))
-    assert [attribution.take_ignored_speech() for _ in range(2)] == [doubtful, False]
+def test_with_a_reference_the_canceller_has_the_say():
+    stage = attribution()
+    for block in range(300):
+        now, earlier = (5 if 3 < block * BLOCK_S - ago_s < 4 else -5 for ago_s in (0, 0.09))
+        stage.note_playback(block * BLOCK_S, Presence(now, earlier))
+    assert user_speech(stage, (1, 5, USER_DB, ASSISTANT)) == about(3, 4)
+
+
+def test_an_onset_is_where_the_level_rises_out_of_a_dip():
+    (onset,) = onsets_within(list(frames((0, 1, -20, USER), (1.1, 2, -25, USER), until_s=1.9)))
+    assert (onset.at_s, onset.rise_db) == pytest.approx((1.1, 45), abs=0.02)
+
+
+def words(heard):
+    return ReplyWords(ENGLISH, lambda _: Transcript(heard, 0.9))
 
 
 @pytest.mark.parametrize(
-    ("heard", "level_db", "echo_db"),
-    [("shall I lo", -22, -22), ("never mind", -22, None), ("never mind", -40, -40)],
+    ("heard", "is_user"),
+    [
+        ("Fifteen minutes", False),
+        ("15 minute", False),
+        ("thirty sections", False),
+        ("Never mind", True),
+    ],
 )
-def test_other_words_at_the_users_level_are_no_echo(heard, level_db, echo_db):
-    reply = Reply(1.0, REPLY, None, stale=False)
-    assert probe(heard).echo_db(sound(1.1, 1.9, level_db), reply, USER) == echo_db
+def test_the_replys_words_are_known_in_any_spelling(heard, is_user):
+    compared = words(heard)
+    expected = compared.spelled("15 minutes and 30 seconds left.")
+    assert (compared.of_sound(np.ones(9, np.int16), expected) > 0) == is_user
 
 
-def test_an_echo_that_swells_slowly_is_followed_but_a_jump_is_the_user():
-    level = EchoLevel(-50)
-    swelling = [frame for step in range(7) for frame in sound(step, step + 1, -50 + 4 * step)]
-    assert {level.source_of(frame, None) for frame in swelling} == {Source.ECHO}
-    assert EchoLevel(-50).source_of(swelling[-1], None) is Source.USER
+@pytest.mark.parametrize(
+    ("heard", "sign"), [("lock the door now", 1), ("I lock the door", -1), ("", 0)]
+)
+def test_the_words_so_far_tell_whether_the_reply_is_over(heard, sign):
+    compared = words(heard)
+    ending = compared.spelled("Shall I lock the door now?")
+    assert np.sign(compared.of_what_came_before(np.ones(9, np.int16), ending)) == sign

@@ -47,6 +47,14 @@ def test_a_click_is_no_speech_and_a_faint_sound_must_last():
     assert len(ipus(frames((0.3, 0.6), log_odds=0))) == 1
 
 
+def test_an_onset_reaches_back_over_a_syllable_that_the_gate_doubted():
+    doubted, sure = frames((0.3, 0.5), log_odds=-2), frames((0.5, 1.0))
+    both = (
+        max(pair, key=lambda frame: frame.hindsight) for pair in zip(doubted, sure, strict=True)
+    )
+    assert [ipu[0] for ipu in ipus(both)] == [0.3]
+
+
 def test_echo_is_silence():
     assert ipus(frames((0.3, 0.8), source=Source.ECHO)) == []
 

@@ -90,6 +90,84 @@ def test_a_commit_says_when_speech_was_lost_under_a_loud_echo():
     assert commit.ignored_speech or commit.end > reply_s + 1
 
 
+QUESTION = "Shall I lock the back door for you now?"
+REQUEST = (0.5, "close the window.")
+
+
+def asked(text, at_s, decibels=0):
+    return scene(at_s, say(text, ASSISTANT) * 10 ** (decibels / 20))
+
+
+@pytest.mark.parametrize("recognizer", SCRIPTED)
+@pytest.mark.parametrize("decibels", [5, 0, -15])
+def test_an_answer_just_after_the_reply_keeps_its_first_word(decibels, recognizer):
+    reply = asked(QUESTION, 4.05, decibels)
+    answer = scene(seconds(reply) + 0.1, "don't lock the back door.", 4)
+    controls = (4, Speaking(QUESTION)), (seconds(reply), Spoken())
+    events = play(mix(scene(*REQUEST), reply, answer), *controls, recognizer=recognizer)
+    assert committed(events) == ["close the window", "don t lock the back door"]
+    assert not any(commit.ignored_speech for commit in only("commit", events))
+
+
+@pytest.mark.parametrize(
+    ("text", "delay_s", "lag_s"),
+    [
+        ("15 minutes and 30 seconds left.", 0.5, 0),
+        (QUESTION, 3, 0),
+        (QUESTION, 0.8, 0.8),
+        (QUESTION, 0, 0.8),
+    ],
+    ids=["numeral", "late", "lagging", "early spoken"],
+)
+@pytest.mark.parametrize("decibels", [0, -12])
+def test_an_awkward_reply_is_no_turn(text, delay_s, lag_s, decibels):
+    reply = asked(text, 4 + delay_s, decibels)
+    controls = (4, Speaking(text)), (seconds(reply) - lag_s, Spoken())
+    assert len(committed(play(mix(scene(*REQUEST, 12), reply), *controls))) == 1
+
+
+def test_a_reply_goes_on_after_a_gap():
+    first = asked("One moment, I am checking.", 4.05)
+    second = asked(QUESTION, seconds(first) + 3)
+    controls = (4, Speaking(f"One moment, I am checking. {QUESTION}")), (seconds(second), Spoken())
+    assert len(committed(play(mix(scene(*REQUEST, 14), first, second), *controls))) == 1
+
+
+@pytest.mark.parametrize("recognizer", SCRIPTED)
+def test_a_reply_during_a_hold_is_no_part_of_the_turn(recognizer):
+    reply_s = seconds(0.5, "remind me to,") + 0.4
+    reply = asked(QUESTION, reply_s + 0.05)
+    controls = (reply_s, Speaking(QUESTION)), (seconds(reply), Spoken())
+    events = play(mix(scene(0.5, "remind me to,", 8), reply), *controls, recognizer=recognizer)
+    assert committed(events) == ["remind me to"]
+
+
+@pytest.mark.parametrize("decibels", [-25, -40])
+def test_what_a_cancelling_device_leaves_of_the_reply_is_no_turn(decibels):
+    reply = asked(QUESTION, 4.3, decibels)
+    controls = (4, Speaking(QUESTION)), (seconds(reply), Spoken())
+    events = play(mix(scene(*REQUEST, 9), reply), *controls, echo_cancelled=True)
+    assert answers(events) == ["speech", "respond", "commit"]
+
+
+@pytest.mark.parametrize(
+    ("said", "act", "ending"),
+    [
+        ("yeah.", "statement", "cancel"),
+        ("okay.", "statement", "cancel"),
+        ("stop.", "statement", "commit"),
+        ("yeah.", "yes_no_question", "commit"),
+    ],
+)
+def test_agreeing_with_a_statement_lets_it_go_on(said, act, ending):
+    last = play(scene(2, said, 4), (1, Speaking(REPLY, act)), echo_cancelled=True)[-1]
+    assert last.event_type == ending
+    assert ending == "commit" or (last.reason, last.t < seconds(2, said, 0.5)) == (
+        "backchannel",
+        True,
+    )
+
+
 def test_with_echo_cancellation_the_user_can_talk_over_the_reply():
     events = play(scene(2, "that's enough.", 3), (1, Speaking(REPLY)), echo_cancelled=True)
     assert events[0].event_type == "speech"
