@@ -6,9 +6,10 @@ of it and ends within 0.4 s, and no other. `ignored_speech` counts as flagged.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -42,6 +43,8 @@ UNFINISHED = ("Set an alarm for,", "Put some music on in the,", "Send a message 
 
 _LENGTH_S = 24
 
+Item = TypeVar("Item")
+
 
 @dataclass
 class Scene:
@@ -64,7 +67,7 @@ class Scene:
         first = self.any_of(brisk)
         self.turns = [first, self.any_of([each for each in brisk if each.speaker == first.speaker])]
 
-    def any_of(self, items: list | tuple):  # type: ignore[no-untyped-def,type-arg]
+    def any_of(self, items: Sequence[Item]) -> Item:
         return items[self.rng.integers(len(items))]
 
     def say(self, sound: np.ndarray, at_s: float, is_turn: bool = True) -> float:

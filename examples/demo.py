@@ -14,7 +14,7 @@ from examples.rig.speech import recording
 
 # Words, and pauses in seconds. The first pause is a hesitation; the second follows what sounds
 # like a whole request, but an afterthought comes.
-SCRIPT = ("Remind me to,", 0.5, "call my sister.", 0.9, "On Friday evening.")
+SCRIPT = ("Remind me to,", 0.5, "call my mother.", 0.8, "On Friday evening.")
 EXPECTED = ("hold", "respond", "restore", "respond", "commit")
 
 

@@ -5,11 +5,12 @@ rest of it prevails, and says whether a user is speaking at all. Its sound comes
 """
 
 import math
+from collections import deque
 
 import numpy as np
 
 from edgeturn.audio.masker import BANDS, CUES, Masker
-from edgeturn.echo.subtraction import Subtraction
+from edgeturn.echo.subtraction import Subtraction, energy
 from edgeturn.hearing.blocks import BLOCK_BYTES
 from edgeturn.hearing.playback import Presence
 from edgeturn.inference import Session
@@ -17,6 +18,10 @@ from edgeturn.inference import Session
 CONTEXT = 2
 BAND_STATE, SHARED_STATE = 8, 128
 STATE_SIZE = BANDS * BAND_STATE + SHARED_STATE
+
+_RECENT_BLOCKS = 8
+_ABSENT_LOG_ODDS = -2.0
+_FAINTEST_USER_DB = 17.0  # under the microphone's whole signal
 
 
 class Canceller:
@@ -27,6 +32,7 @@ class Canceller:
         self._cues = np.zeros(BANDS * CUES + CONTEXT, np.float32)
         self._state = np.zeros(STATE_SIZE, np.float32)
         self._previous = bytes(BLOCK_BYTES)
+        self._recent: deque[tuple[bytes, bytes]] = deque(maxlen=_RECENT_BLOCKS)  # in and out
         self._is_awake = False
 
     def process(self, microphone: bytes, reference: bytes) -> tuple[bytes, Presence | None]:
@@ -49,8 +55,19 @@ class Canceller:
         inputs = {"cues": self._cues, "state": self._state}
         verdict, self._state = self._network.run(None, inputs)
         masker.gains[:] = verdict[:BANDS]
-        return masker.masked(), Presence(*verdict[BANDS:].tolist())
+        masked = masker.masked()
+        self._recent.append((previous, masked))
+        return masked, self._presence(*verdict[BANDS:].tolist())
+
+    def _presence(self, now: float, hindsight: float) -> Presence:
+        """A voice far under the playback is likelier to be a trace of that than a user."""
+        if max(now, hindsight) < _ABSENT_LOG_ODDS:
+            return Presence(now, hindsight)
+        heard, left = (energy(b"".join(each)) + 1 for each in zip(*self._recent, strict=True))
+        doubt = max(10 * math.log10(heard / left) - _FAINTEST_USER_DB, 0.0)
+        return Presence(now - doubt, hindsight - doubt)
 
     def forget_audio(self) -> None:
         self.subtraction.forget_audio()
+        self._recent.clear()
         self._previous = bytes(BLOCK_BYTES)

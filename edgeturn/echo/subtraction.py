@@ -107,7 +107,7 @@ class Subtraction:
         """Sees how the filter has done since the last time, and helps it if need be."""
         heard, played, residual = (b"".join(each[at] for each in self._lately) for at in range(3))
         self._lately.clear()
-        share = _energy(residual) / (_energy(heard) + 1)
+        share = energy(residual) / (energy(heard) + 1)
         is_set_back = share > max(_SETBACK * self._least_share, 0.1)  # or a user talks
         self._least_share = min(self._least_share * _LEAST_SHARE_GROWTH, max(share, 1e-3))
         is_young, drift = self._now < self._young_until, self._meter.drift
@@ -121,7 +121,7 @@ class Subtraction:
         if self._filter.is_overdriven:
             self._try_a_fresh_filter(self._recent_blocks(_REHEARSED), math.inf)
         elif is_set_back and self.has_found_echo:
-            self._try_a_fresh_filter(self._recent_blocks(HEARD), _CLEARLY_LESS * _energy(residual))
+            self._try_a_fresh_filter(self._recent_blocks(HEARD), _CLEARLY_LESS * energy(residual))
         elif is_young or abs(self._meter.drift - drift) > _DRIFT_CHANGE:
             blocks = self._recent_blocks(_REHEARSED)
             residual = _rehearse(self._filter, self._distorted(blocks))
@@ -156,7 +156,7 @@ class Subtraction:
         self._delay = min(max(self._delay + shift, 0.0), LONGEST_DELAY)
         blocks, left = self._recent_blocks(2 * HEARD), math.inf
         if self.has_found_echo:
-            left = _energy(_rehearse(self._filter, self._distorted(blocks)))
+            left = energy(_rehearse(self._filter, self._distorted(blocks)))
         self._try_a_fresh_filter(blocks, _SOMEWHAT_LESS * left)
         self.has_found_echo = True
         self._lately.clear()
@@ -164,7 +164,7 @@ class Subtraction:
     def _try_a_fresh_filter(self, blocks: list[AlignedBlock], left_to_beat: float) -> None:
         blocks = self._distorted(blocks)
         fresh = AdaptiveFilter.suited_to(blocks)
-        if _energy(_rehearse(fresh, blocks)) < left_to_beat:
+        if energy(_rehearse(fresh, blocks)) < left_to_beat:
             self._filter, self._young_until = fresh, self._now + _YOUNG
             self._least_share = 1.0
 
@@ -190,6 +190,6 @@ def _rehearse(candidate: AdaptiveFilter, blocks: list[AlignedBlock]) -> bytes:
     return b"".join([candidate.cancel(*block) for block in blocks])
 
 
-def _energy(audio: bytes) -> float:
+def energy(audio: bytes) -> float:
     samples = np.frombuffer(audio, np.int16).astype(np.float32)
     return float(samples @ samples - samples.sum() ** 2 / max(len(samples), 1))

@@ -47,9 +47,9 @@ class Attribution:
     def note_playback(self, end_s: float, presence: Presence) -> None:
         self._playback.note(end_s, presence)
 
-    def expect_echo(self, reply: Reply | None) -> None:
+    def expect_echo(self, reply: Reply | None, onset_pending: bool = False) -> None:
         evidence = reply and ReplyEvidence(reply, self._history, self._voices, self._words)
-        self._guard = evidence and ReplyGuard(evidence, self._echo_cancelled)
+        self._guard = evidence and ReplyGuard(evidence, self._echo_cancelled, onset_pending)
 
     def ignored_speech_since(self, t: float) -> bool:
         """Whether it has taken for echo what may have been the user's."""
@@ -64,6 +64,10 @@ class Attribution:
         if ipu.in_progress and frames[-1].source is Source.USER:
             self._voices.user_frames.append(frame)
         return frames
+
+    def is_sure_of(self, ipu: Ipu) -> bool:
+        """False while it may all be a trace of the playback."""
+        return self._playback.last_sure_s >= ipu.start_s
 
     def clean_span(self, ipu: Ipu) -> Span:
         """How far before and after an IPU its audio is worth taking."""

@@ -11,6 +11,7 @@ from edgeturn.hearing.attribution import Attribution
 from edgeturn.hearing.blocks import BLOCK, BLOCK_S
 from edgeturn.hearing.gate import SpeechGate
 from edgeturn.hearing.history import History
+from edgeturn.hearing.reply import Reply
 from edgeturn.hearing.reply_words import NO_WORDS, ReplyWords
 from edgeturn.hearing.segmenter import Ipu, Segmenter
 from edgeturn.hearing.voiceprint import Voiceprints
@@ -59,6 +60,9 @@ class Hearing:
         """Whether there is a sound that may yet turn out to be the user's speech."""
         return self._segmenter.onset_pending or self.attribution.undecided
 
+    def expect_echo(self, reply: Reply | None) -> None:
+        self.attribution.expect_echo(reply, self._segmenter.onset_pending)
+
     def expect_reference(self) -> "Canceller":
         """Loads now what the first block with a reference would."""
         if not self._canceller:
@@ -84,6 +88,7 @@ class Hearing:
                 ipu = segmenter.update(frame)
                 from_s, until_s = attribution.clean_span(ipu)
                 ipu.user, ipu.clean_span = attribution.user, (max(from_s, self._start_s), until_s)
+                ipu.is_sure = attribution.is_sure_of(ipu)
                 yield ipu
 
     def skip(self, block: bytes) -> None:

@@ -8,9 +8,11 @@ from edgeturn.controls import MAX_PREROLL_S
 from edgeturn.hearing.blocks import BLOCK_S
 from edgeturn.hearing.gate import SPEECH_LOG_ODDS, VadFrame
 
-# What the presence must exceed for speech to start, and for it to go on.
-_TO_START_LOG_ODDS = 1.0
+# What the presence must exceed for speech to start, to go on, and at some point to be a turn.
+_TO_START_LOG_ODDS = 0.0
 _TO_GO_ON_LOG_ODDS = -1.5
+_SURE_LOG_ODDS = 4.5
+_STEEPNESS = 2.0
 _KEPT_BLOCKS = round((MAX_PREROLL_S + 1) / BLOCK_S)
 
 
@@ -23,6 +25,7 @@ class Presence(NamedTuple):
 
 class Playback:
     def __init__(self) -> None:
+        self.last_sure_s = 0.0  # when speech was last heard that was surely not the playback
         self._presences: OrderedDict[int, Presence] = OrderedDict()
 
     def note(self, end_s: float, presence: Presence) -> None:
@@ -32,10 +35,12 @@ class Playback:
 
     def weighed(self, frame: VadFrame, in_speech: bool) -> VadFrame | None:
         """The frame, no surer of speech than the canceller is of a user. None if nothing played."""
-        if not (presence := self._presences.get(round(frame.end_s / BLOCK_S))):
+        presence = self._presences.get(round(frame.end_s / BLOCK_S))
+        if frame.is_speech and (not presence or presence.hindsight > _SURE_LOG_ODDS):
+            self.last_sure_s = frame.end_s
+        if not presence:
             return None
-        shift = SPEECH_LOG_ODDS - (_TO_GO_ON_LOG_ODDS if in_speech else _TO_START_LOG_ODDS)
-        hindsight = [min(each, presence.hindsight + shift) for each in frame.hindsight]
-        return replace(
-            frame, log_odds=min(frame.log_odds, presence.now + shift), hindsight=hindsight
-        )
+        needed = _TO_GO_ON_LOG_ODDS if in_speech else _TO_START_LOG_ODDS
+        now, earlier = (SPEECH_LOG_ODDS + _STEEPNESS * (each - needed) for each in presence)
+        hindsight = [min(each, earlier) for each in frame.hindsight]
+        return replace(frame, log_odds=min(frame.log_odds, now), hindsight=hindsight)

@@ -82,7 +82,7 @@ class ReplyEvidence:
     def is_prompt(self, t: float) -> bool:
         return -MARGIN_S <= t - self.reply.start_s < _PROMPT_S
 
-    def note_echo(self, frames: Sequence[VadFrame]) -> None:
+    def note_echo(self, frames: Sequence[VadFrame], is_its_voice: bool = True) -> None:
         speech = [frame for frame in frames if frame.is_speech]
         is_a_click = len(speech) < _FEWEST_FIRST_FRAMES and self.echo_db is None
         if not speech or (is_a_click and not self.is_prompt(speech[0].hindsight_s)):
@@ -91,6 +91,8 @@ class ReplyEvidence:
             self._first_echo_s = speech[0].hindsight_s
         self.echo_db = max(self.echo_db or -math.inf, *(frame.level_db for frame in frames))
         self.last_echo_s = speech[-1].hindsight_s
+        if not is_its_voice:  # or it might learn the user's as the reply's
+            return
         self._echo_frames.extend(frames)
         voice, known = self.voices.voiceprints.of(self._echo_frames), self.voices.assistant
         if voice and (not known or voice.speech_s > min(known.speech_s, 1.0)):

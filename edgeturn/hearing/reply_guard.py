@@ -15,7 +15,7 @@ from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
-from edgeturn.hearing.gate import ONSET_LOG_ODDS, Source, VadFrame
+from edgeturn.hearing.gate import Source, VadFrame
 from edgeturn.hearing.onsets import Onset, onsets_within
 from edgeturn.hearing.reply import LONGEST_REPLY_S
 from edgeturn.hearing.reply_evidence import (
@@ -30,6 +30,7 @@ from edgeturn.hearing.segmenter import Ipu, Span
 _KEPT_FRAMES = 140
 _ENVELOPE_FRAMES = 11  # about 100 ms on either side of what the gate sees in hindsight
 _LEVEL_FRAMES = 16  # a louder voice shows within its first syllable
+_LEARNED_FRAMES = 20
 _SILENCE_S = 0.08  # in hindsight, so about when the segmenter would report a pause
 _WEIGH_EVERY_S = 0.1
 _ENOUGH_S, _ENOUGH_FOR_WORDS_S, _ENOUGH_IF_LOUD_S = 0.5, 0.8, 0.3
@@ -54,7 +55,8 @@ class _Rated(NamedTuple):
 
 
 class ReplyGuard:
-    def __init__(self, evidence: ReplyEvidence, echo_cancelled: bool) -> None:
+    def __init__(self, evidence: ReplyEvidence, echo_cancelled: bool, onset_pending: bool) -> None:
+        """`onset_pending` if a sound had just begun, which is then no echo."""
         self.doubted_s = -math.inf  # when it last took for echo what may have been the user's
         self._is_in_doubt = False
         self._evidence, self._echo_cancelled = evidence, echo_cancelled
@@ -64,7 +66,8 @@ class ReplyGuard:
         self._rejected: set[float] = set()
         self._talked_over_s = -math.inf
         self._clean_from_s = 0.0
-        self._was_beginning = self._is_over = False
+        self._is_over = False
+        self._from_s = evidence.reply.start_s + (_ENOUGH_IF_LOUD_S if onset_pending else -MARGIN_S)
 
     @property
     def undecided(self) -> bool:
@@ -121,20 +124,15 @@ class ReplyGuard:
             if is_loud := self._is_loud(_SOFTER_DB):
                 self._talked_over_s = frame.end_s
             return is_loud
-        if ipu.in_progress or self._began_before_the_reply(frame):
+        if frame.hindsight_s < self._from_s:
             return True
+        if ipu.in_progress:  # a remainder of the echo must not keep it going
+            is_over_echo = evidence.echo_db is not None and self._is_playing(frame.hindsight_s)
+            return not (self._echo_cancelled and is_over_echo) or self._is_loud()
         if not self._echo_cancelled or (evidence.echo_db is not None and not self._is_loud()):
             return False
         is_known = evidence.voices.user_peak_db is not None
         return not evidence.is_faint(envelope_db) if is_known else envelope_db > _QUIET_DB
-
-    def _began_before_the_reply(self, frame: VadFrame) -> bool:
-        """Speech whose onset the segmenter has yet to confirm."""
-        start_s = self._evidence.reply.start_s
-        if frame.hindsight_s < start_s - MARGIN_S:
-            self._was_beginning |= max(frame.hindsight) > ONSET_LOG_ODDS
-            return True
-        return self._was_beginning and frame.hindsight_s < start_s + _ENOUGH_IF_LOUD_S
 
     def _envelope_db(self) -> float:
         count = min(len(self._frames), _ENVELOPE_FRAMES)
@@ -255,12 +253,12 @@ class ReplyGuard:
         else:
             until_s = now_s - (_SETTLED_S if self._settled_s > opening.at_s + 0.5 else _ENOUGH_S)
         frames = self._between(max(self._settled_s, opening.at_s), until_s)
-        if len(frames) >= (1 if has_stopped else 20):
-            if evidence.echo_db is not None and not evidence.is_faint(self._envelope_db()):
-                self._is_in_doubt |= evidence.of_voice(frames) > _OTHER_VOICE_LOG_ODDS
-            if self._is_in_doubt:
+        if len(frames) >= (1 if has_stopped else _LEARNED_FRAMES):
+            voice = 0.0 if evidence.echo_db is None else evidence.of_voice(frames)
+            is_other = voice > _OTHER_VOICE_LOG_ODDS and not evidence.is_faint(self._envelope_db())
+            if self._is_in_doubt or is_other:
                 self.doubted_s, self._is_in_doubt = now_s, False
-            evidence.note_echo(frames)
+            evidence.note_echo(frames, is_its_voice=voice < -1 or not evidence.knows_the_echo)
             self._settled_s = until_s
 
     def _give_to_user(self, onset: Onset) -> list[VadFrame]:

@@ -9,7 +9,7 @@ from edgeturn.languages.wording import find_near, letters
 from edgeturn.recognizers.base import Transcript
 
 _FOUND = 0.7  # the share of letters that fit
-_NOT_FOUND = 0.5
+_NOT_FOUND = 0.6
 _TELLING_LETTERS = 8  # fewer are found anywhere
 _LAST_LETTERS = 16
 _SURE_SCORE = 0.6

@@ -163,7 +163,7 @@ class Engine:
         """The audio breaks off: close whatever is open. More may be fed later."""
         self._machine.t = self.t
         self._machine.interrupt(reason)
-        self._attribution.expect_echo(None)
+        self._hearing.expect_echo(None)
         self._hearing.forget_audio()
         self._hearing.restart()
         return self._take_events()
@@ -197,7 +197,7 @@ class Engine:
         act = speaking.act or self._models.language.guess_act(speaking.text)
         stale = self._machine.is_stale(speaking.turn, speaking.revision)
         self._reply = Reply(self.t, speaking.text, act, stale)
-        self._attribution.expect_echo(self._reply)
+        self._hearing.expect_echo(self._reply)
 
     def _begin_utterance(self, start_s: float) -> Utterance:
         self._probability = None

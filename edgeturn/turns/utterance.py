@@ -54,7 +54,7 @@ class Utterance:
         self._frontend = Frontend()
         self._frames: Frames = np.empty((0, COLUMNS), np.float32)
         self._samples_framed = 0
-        self._has_paused = self._has_speech = False
+        self._has_paused = self._has_speech = self._is_sure = False
         self._judged: tuple[Judgement, Verdict] | None = None
 
     @property
@@ -70,6 +70,7 @@ class Utterance:
             self.user = ipu.user
         if self._ipus and start_s <= self.end_s:
             start_s = self._ipus.pop()[0]
+        self._is_sure |= ipu.is_sure
         self._ipus.append((start_s, ipu.end_s))
         self.end_s, self._judged = ipu.end_s, None
         history, (earliest_s, latest_s) = self._context.history, ipu.clean_span
@@ -129,7 +130,7 @@ class Utterance:
             act = reply.act if reply and reply.prompts(self.start_s) else None
             cues = gather_cues(frames, measure_voice(frames), self._ipus, transcript, profile, act)
             judgement = context.models.judge.judge(cues)
-            self._has_speech |= not judgement.noise
+            self._has_speech |= self._is_sure and not judgement.noise
             self._judged = judgement, self._verdict(judgement, profile)
             context.on_pause(self.end_s, self._judged[1])
         return self._judged

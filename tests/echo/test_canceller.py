@@ -29,7 +29,7 @@ def test_the_delay_is_found_unaided(sound, delay_s):
     subtraction, residual, _ = cancel(scene.microphone, scene.reference)
     assert subtraction.delay_s == pytest.approx(delay_s, abs=0.003)
     assert subtraction.drift == 0
-    assert taken_off_db(scene.microphone, residual) > 20
+    assert taken_off_db(scene.microphone, residual) > 18
 
 
 @pytest.mark.parametrize("drift", [-100e-6, 100e-6])

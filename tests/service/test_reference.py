@@ -107,9 +107,10 @@ def test_mute_closes_the_reference_too(rig, assistant):
 PLAY = """
 import alsaaudio
 print(*alsaaudio.pcms(alsaaudio.PCM_CAPTURE))
-with alsaaudio.PCM(rate=22050, channels=1, periodsize=441) as pcm:
-    for _ in range(50):
-        pcm.write(b"\\0\\x10" * 441)
+pcm = alsaaudio.PCM(rate=22050, channels=1, periodsize=441)
+for _ in range(50):
+    pcm.write(b"\\0\\x10" * 441)
+pcm.close()
 """
 
 
