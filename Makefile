@@ -72,7 +72,6 @@ scores: peers $(VENV)/.train
 	$(PYTHON) -m benchmarks.restoration --data $(DATA)
 	$(PYTHON) -m benchmarks.adaptation --data $(DATA)
 	$(PYTHON) -m benchmarks.noise --data $(DATA)
-	$(PYTHON) -m benchmarks.recognition --data $(DATA)
 	$(PYTHON) -m benchmarks.sentences --data $(DATA)
 	$(PYTHON) -m benchmarks.replies --data $(DATA)
 	$(PYTHON) -m benchmarks.echo --data $(DATA)

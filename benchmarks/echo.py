@@ -1,8 +1,8 @@
-"""Echo cancellation with a reference, beside WebRTC's AEC3 and SpeexDSP in front of the same engine.
+"""Echo cancellation, beside WebRTC's AEC3 and SpeexDSP, each in front of the same engine.
 
 The device plays synthetic speech, recorded speech or music through a distorting loudspeaker, up to
 0.5 s late. In a third of the scenes its clock drifts. Each scene starts a new engine, so that the
-canceller knows nothing. The peers are flattered: their reference is delayed to 10 ms before its echo.
+canceller knows nothing. The peers are flattered: their reference comes 10 ms before its echo.
 
 alone   Minutes of playback, in which half of the time the volume changes or the device is moved.
 over    A recorded coffee order or read sentence, 2.5 to 6 s into the playback. It is heard if it
@@ -44,6 +44,7 @@ CANCELLERS = ("edgeturn", "AEC3", "SpeexDSP")
 ECHO_LEVELS_DB = (0, 10)
 
 _LEVEL = 1200  # the user's RMS
+_LEARNING_BLOCKS = 500
 _PEERS_LEAD_S = 0.01
 _SPEEX_SET_RATE, _SPEEX_SET_ECHO_STATE = 24, 24
 
@@ -76,7 +77,7 @@ def speexdsp() -> Cancel:
         left = ctypes.create_string_buffer(2 * BLOCK)
         speex.speex_echo_cancellation(echo, heard.tobytes(), played.tobytes(), left)
         speex.speex_preprocess_run(suppressor, left)
-        return np.frombuffer(left, np.int16)
+        return np.frombuffer(left.raw, np.int16)
 
     return cancel
 
@@ -86,16 +87,18 @@ def own() -> Cancel:
     return lambda *blocks: np.frombuffer(canceller.process(*map(bytes, blocks))[0], np.int16)
 
 
-def cancelled(scene: Recorded, name: str) -> tuple[Samples, float]:
-    """The sound, and the CPU time for each second of it."""
+def cancelled(scene: Recorded, name: str) -> tuple[Samples, np.ndarray]:
+    """The sound, and the CPU time for its first seconds and for the rest."""
     late = 0 if name == "edgeturn" else round(max(scene.delay_s - _PEERS_LEAD_S, 0) * RATE)
     length = len(scene.microphone) // BLOCK * BLOCK
     tracks = scene.microphone, np.pad(scene.reference, (late, 0))
     blocks = list(zip(*(each[:length].reshape(-1, BLOCK) for each in tracks), strict=True))
     cancel = dict(zip(CANCELLERS, (own, aec3, speexdsp), strict=True))[name]()
-    started = time.process_time()
-    sound = [cancel(*block) for block in blocks]
-    return np.concatenate(sound), (time.process_time() - started) / (length / RATE)
+    sound, clock_s = [], [time.process_time()]
+    for part in blocks[:_LEARNING_BLOCKS], blocks[_LEARNING_BLOCKS:]:
+        sound += [cancel(*block) for block in part]
+        clock_s.append(time.process_time())
+    return np.concatenate(sound), np.diff(clock_s)
 
 
 def events_of(scene: Recorded, name: str) -> list[Event]:
@@ -201,9 +204,14 @@ def try_over(data: Path, split: str, seed: int, names: tuple[str, ...]) -> np.nd
 
 def cost_row(home: Household, name: str) -> list[str]:
     scenes = [alone(home, seed) for seed in (0, 1, 5)]
-    playing_s = np.mean([cancelled(scene, name)[1] for scene in scenes])
+    learning_s = _LEARNING_BLOCKS * BLOCK / RATE
+    lengths_s = np.array([learning_s, len(scenes[0].microphone) / RATE - learning_s])
+    playing_s = np.mean([cancelled(scene, name)[1] for scene in scenes], axis=0) / lengths_s
     silent = replace(scenes[0], reference=0 * scenes[0].reference)
-    return [f"{1000 * each:.2f} ms" for each in (playing_s, cancelled(silent, name)[1])]
+    return [
+        f"{1000 * each:.2f} ms"
+        for each in (*playing_s, cancelled(silent, name)[1][1] / lengths_s[1])
+    ]
 
 
 def tables(
@@ -215,7 +223,14 @@ def tables(
         [name, *map(str, counts), *cost_row(household(data, split), name)]
         for name, counts in zip(names, false, strict=True)
     ]
-    header = ["Canceller", "Turns", "`speech` events", "CPU a second", "While nothing plays"]
+    header = [
+        "Canceller",
+        "Turns",
+        "`speech` events",
+        "CPU a second: first 10 s",
+        "Later",
+        "In silence",
+    ]
     yield table(f"{minutes} minutes of playback alone", header, rows)
     found, rows = np.array(in_parallel(try_over, jobs[:turns], "talking over")), []
     for level, at in np.ndindex(found.shape[1:3]):
@@ -234,12 +249,25 @@ def tables(
 
 def real_table(folder: Path, names: tuple[str, ...]) -> str:
     """Of pairs such as x_mic.wav and x_lpb.wav."""
-    rows = []
+    rows, scores = [], []
     for file in sorted(folder.rglob("*_mic.wav")):
         heard, played = read_audio(file), read_audio(str(file).replace("_mic.", "_lpb."))
         scene = Recorded(heard, np.pad(played, (0, len(heard)))[: len(heard)])
-        rows.append([file.stem, *(_text(events_of(scene, name)) or "(no turn)" for name in names)])
+        found = [events_of(scene, name) for name in names]
+        rows.append([file.stem, *(_text(events) or "(no turn)" for events in found)])
+        if "doubletalk" in file.name:
+            scores.append([_score(events) for events in found])
+    rows.append(["Mean score in double talk", *(f"{x:.2f}" for x in np.mean(scores, axis=0))])
     return table("Real recordings", ["Recording", *names], rows)
+
+
+def _score(events: list[Event]) -> float:
+    """Moonshine's mean probability for each token that it hears in the committed audio."""
+    stream = load_models("moonshine").recognizer.stream()
+    for event in events:
+        if isinstance(event, Commit) and event.audio is not None:
+            stream.feed(event.audio)
+    return stream.finish().score
 
 
 def main() -> None:

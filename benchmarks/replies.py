@@ -68,7 +68,7 @@ class Scene:
         self.turns = [first, self.any_of([each for each in brisk if each.speaker == first.speaker])]
 
     def any_of(self, items: Sequence[Item]) -> Item:
-        return items[self.rng.integers(len(items))]
+        return items[int(self.rng.integers(len(items)))]
 
     def say(self, sound: np.ndarray, at_s: float, is_turn: bool = True) -> float:
         end_s = self._add(self._user_room, sound, at_s, self.rng.uniform(-2, 2))
@@ -265,7 +265,7 @@ def main() -> None:
         for seed in range(args.scenes)
     ]
     results = np.reshape(in_parallel(trial, jobs, "scenes"), (len(KINDS), len(setups), -1, 2))
-    for kind, found in (*zip(KINDS, results, strict=True), ("All", np.hstack(results))):
+    for kind, found in (*zip(KINDS, results, strict=True), ("All", np.hstack(list(results)))):
         right, flagged = found[..., 0], found[0, :, 1] & found[0, :, 0]
         counts = (right[0], flagged, right[1])
         rows.append([kind, *(out_of(int(each.sum()), len(each)) for each in counts)])

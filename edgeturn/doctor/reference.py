@@ -47,7 +47,7 @@ class Cancelled:
 def check_reference(
     microphone: MicrophoneSettings, settings: ReferenceSettings, frames: Floats, rate: int
 ) -> Iterator[Finding]:
-    """`frames` are a recording of all the microphone's channels. Other devices are tried as long."""
+    """`frames` are a recording of all the microphone's channels. Other devices get as long."""
     seconds = len(frames) / rate
     try:
         if settings.device:

@@ -177,10 +177,9 @@ class Subtraction:
 
     def _aligned(self, end: int) -> AlignedBlock:
         delay = self._delay - self._meter.drift * (self._now - end) + LAG - _LEAD
-        last = end - math.floor(delay) + REACH
-        played = self._past.reference_between((last - BLOCK - 2 * REACH) / RATE, last / RATE)
-        heard = self._past.between((end - LAG - BLOCK) / RATE, (end - LAG) / RATE)
-        return heard.tobytes(), delayed(played.tobytes(), delay % 1)
+        ago = self._now - end
+        played = self._past.latest(BLOCK + 2 * REACH, ago + math.floor(delay) - REACH, True)
+        return self._past.latest(BLOCK, ago + LAG), delayed(played, delay % 1)
 
 
 def _rehearse(candidate: AdaptiveFilter, blocks: list[AlignedBlock]) -> bytes:

@@ -48,8 +48,13 @@ class Attribution:
         self._playback.note(end_s, presence)
 
     def expect_echo(self, reply: Reply | None, onset_pending: bool = False) -> None:
-        evidence = reply and ReplyEvidence(reply, self._history, self._voices, self._words)
-        self._guard = evidence and ReplyGuard(evidence, self._echo_cancelled, onset_pending)
+        self._guard = None
+        if reply:
+            evidence = ReplyEvidence(reply, self._history, self._voices, self._words)
+            self._guard = ReplyGuard(evidence, self._echo_cancelled, onset_pending)
+
+    def forget_voices(self) -> None:
+        self._voices.user_frames.clear()
 
     def ignored_speech_since(self, t: float) -> bool:
         """Whether it has taken for echo what may have been the user's."""

@@ -105,5 +105,6 @@ class Hearing:
 
     def forget_audio(self) -> None:
         self.history.forget()
+        self.attribution.forget_voices()
         if self._canceller:
             self._canceller.forget_audio()

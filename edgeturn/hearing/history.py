@@ -37,7 +37,13 @@ class History:
         """What was played during `between` the same times; zeros where that is not known."""
         return self._slice(self._reference or bytearray(len(self._microphone)), start_s, end_s)
 
+    def latest(self, count: int, ago: int = 0, of_reference: bool = False) -> bytes:
+        """So many samples, ending `ago` samples back. They must all be kept."""
+        track = self._reference if of_reference else self._microphone
+        end = len(track) - 2 * ago
+        return bytes(track[end - 2 * count : end])
+
     def _slice(self, track: bytearray, start_s: float, end_s: float) -> Samples:
         first = self._end - len(track) // 2
-        start, end = (max(round(t * RATE) - first, 0) for t in (start_s, end_s))
+        start, end = max(round(start_s * RATE) - first, 0), max(round(end_s * RATE) - first, 0)
         return np.frombuffer(track[2 * start : 2 * end], np.int16)

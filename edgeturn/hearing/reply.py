@@ -6,6 +6,7 @@ from edgeturn.controls import Act
 
 LONGEST_REPLY_S = 120.0  # without `spoken`
 
+_LONGEST_CHARACTER_S = 0.15
 _PROMPTS_FOR_S = 15.0  # a later turn is not a reaction to the reply
 
 
@@ -25,8 +26,9 @@ class Reply:
 
     def is_statement_at(self, t: float) -> bool:
         """Whether the assistant is then telling something, and so awaits no answer."""
-        is_sounding = self.start_s <= t and (self.end_s is None or t < self.end_s)
-        return is_sounding and self.act == "statement" and t - self.start_s < LONGEST_REPLY_S
+        longest_s = 3 + _LONGEST_CHARACTER_S * len(self.text) if self.text else LONGEST_REPLY_S
+        end_s = self.start_s + longest_s if self.end_s is None else self.end_s
+        return self.act == "statement" and self.start_s <= t < end_s
 
     def answered_at(self, t: float) -> float | None:
         """Notes a turn that began at `t`. Only the first after a reply has a switching pause."""

@@ -1,4 +1,4 @@
-"""Weighs whether a sound during a reply, or just after it, is a user's: by time, level, voice, words.
+"""Weighs whether a sound in or just after a reply is a user's, by time, level, voice and words.
 
 All weights are log odds for the user. They were chosen on scenes with held-out training speakers.
 """

@@ -25,7 +25,7 @@ class Voiceprint:
     speech_s: float  # what it was taken from
 
     def log_odds_of_one_voice(self, other: "Voiceprint") -> float:
-        """Calibrated on held-out speakers. The less speech, the less alike two prints of one are."""
+        """Calibrated on held-out speakers. With less speech, one voice's prints differ more."""
         speech_s = min(1.3 / (1 / self.speech_s + 1 / other.speech_s), 1.6)
         even = 0.39 + 0.14 * math.log(speech_s / 0.8)
         log_odds = (11 + 7 * speech_s) * (float(self.direction @ other.direction) - even)

@@ -232,6 +232,7 @@ class Engine:
 
     def _forget(self, user: str) -> None:
         self._profiles.pop(user, None)
+        self._attribution.forget_voices()
         if self._attribution.user == user:  # or their next turn would make the profile again
             self._attribution.user = DEFAULT_USER
         if self._machine.utterance:  # whose commit must not bring the profile back

@@ -91,7 +91,7 @@ class Pipeline:
         users, played = heard + synthetic[:_SYNTHETIC_USERS], heard + synthetic
         echoes = Stage(work, suppressor.make_scenes, users, played, noises, recipe.echo_scenes)
         clips = Stage(work, voiceprints.make_clips, heard, noises, recipe.voice_clips)
-        self._their_data = [echoes, clips]
+        self._their_data: list[Stage[Any]] = [echoes, clips]
         templates = HOME, data / "commands/orders.yaml", NEAR_MISSES
         commands = templates, recipe.voices, noises, recipe.known_commands
         return {

@@ -78,7 +78,7 @@ def talk(turns: Sequence[Recording], length: int, rng: np.random.Generator) -> n
     pieces: list[np.ndarray] = []
     speed = rng.uniform(0.85, 1.2)
     while sum(map(len, pieces)) < length:
-        turn = turns[rng.integers(len(turns))]
+        turn = turns[int(rng.integers(len(turns)))]
         spoken = turn.samples()[round(max(turn.speech[0][0] - 0.05, 0) * RATE) :]
         spoken = spoken[: round((turn.end_s - turn.speech[0][0] + 0.15) * RATE)]
         sound = unit_level(soxr.resample(spoken.astype("f4"), RATE * speed, RATE, "LQ"))
@@ -150,7 +150,7 @@ def _changing_echo(played: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if change == "volume":
         later = echo * gain(rng.uniform(-12, 12))
     elif change == "jump":
-        later = np.roll(echo, max(rng.integers(-400, 400), -round(path.delay_s * RATE)))
+        later = np.roll(echo, max(int(rng.integers(-400, 400)), -round(path.delay_s * RATE)))
         silent = np.flatnonzero((played[2 * RATE :] == 0) & (played[RATE:-RATE] == 0))
         at = 2 * RATE + silent[-1] if len(silent) else at
     elif change != "none":
@@ -170,7 +170,7 @@ def _user(
     sound, speech = np.zeros(length), []
     at_s = rng.uniform(0, rng.choice([2, 6, 10]))
     while at_s < length / RATE - 1:
-        turn = turns[rng.integers(len(turns))]
+        turn = turns[int(rng.integers(len(turns)))]
         voice, spans = restage(turn.samples(), turn.speech, rng)
         voice = voice[: length - round(at_s * RATE)] * gain(rng.uniform(-2, 2))
         sound[round(at_s * RATE) :][: len(voice)] = voice

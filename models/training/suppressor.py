@@ -30,6 +30,9 @@ _MASK_WEIGHT = 15  # beside that of the presence
 class SuppressorNetwork(nn.Module):
     """One tiny network follows each band alike, and a larger one reads what they all find."""
 
+    centre: Tensor
+    scale: Tensor
+
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("centre", torch.tensor([[7.5], [0.2], [0.6], [7.5], [0.2], [0.2]]))
@@ -167,7 +170,7 @@ def _scene(
         np.pad(np.reshape(eavesdropper.cues[:SCENE_BLOCKS], (-1, BANDS * CUES + CONTEXT)), missing),
         np.pad(levels, missing).astype(np.float16),
         np.pad(speech, missing, constant_values=-1).astype(np.int8),
-        np.float16(np.log10(scene.user_level**2 * RATE)),
+        np.array(np.log10(scene.user_level**2 * RATE), np.float16),
     )
 
 

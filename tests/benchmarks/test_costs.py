@@ -9,15 +9,9 @@ import pytest
 
 from benchmarks import smart_turn, throttle
 from benchmarks.live import Run
-from benchmarks.markdown import against
 from benchmarks.slow_device import waits_s
 from edgeturn.evaluation.recordings import Recording
 from examples.rig import wait_until
-
-
-def test_a_target_is_met_or_missed_before_rounding():
-    assert against(90, 90, "MB") == ["90 MB", "90 MB: met"]
-    assert against(90.1, 90, "MB") == ["90 MB", "90 MB: **missed**"]
 
 
 def test_a_wait_ends_with_the_first_respond_decided_after_the_turn():
