@@ -7,7 +7,7 @@ of it and ends within 0.4 s, and no other. `ignored_speech` counts as flagged.
 
 import argparse
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ from benchmarks.playing import load_models, out_of
 from edgeturn import Commit, Config, Engine, Event
 from edgeturn.audio import RATE
 from edgeturn.config import TurnSettings
-from edgeturn.controls import Act, Control, Speaking, Spoken
+from edgeturn.controls import Act, Control, Listen, Speaking, Spoken
 from edgeturn.hearing.segmenter import Span
 from models.training.noises import coloured, unit_level
 from models.training.playback import small_loudspeaker, through
@@ -51,6 +51,7 @@ class Scene:
     home: Household
     rng: np.random.Generator
     echo_cancelled: bool = False
+    on_request: bool = False
     controls: list[tuple[float, Control]] = field(default_factory=list)
     said: list[Span] = field(default_factory=list)
 
@@ -139,6 +140,14 @@ def lag(scene: Scene) -> None:
     scene.spoken(scene.reply(text, scene.request(), scene.level_db(), delay_s) - 0.8)
 
 
+def listen_after_a_lagging_reply(scene: Scene) -> None:
+    end_s = scene.reply(scene.any_of(QUESTIONS), scene.request() + 2, scene.level_db(), 0.5)
+    scene.spoken(end_s - 0.5)
+    scene.on_request = True
+    scene.controls += [(0.5, Listen()), (end_s - 0.5, Listen())]
+    scene.say(recorded(scene.turns[1]), end_s + scene.any_of((0.1, 0.6)))
+
+
 def during_a_hold(scene: Scene) -> None:
     end_s = scene.say(synthesised(scene.any_of(UNFINISHED), scene.other_voice), 0.8)
     at_s = end_s + scene.rng.uniform(0.3, 0.7)
@@ -218,11 +227,13 @@ KINDS: dict[str, Callable[[Scene], None]] = {
     'Echo cancelled: "yeah" or a hum over a statement': murmur,
     'Echo cancelled: "stop" or "no" over it': stop,
     'Echo cancelled: "yeah" over a question': yeah_to_a_question,
+    "On request: `listen` comes 0.5 s before its end": listen_after_a_lagging_reply,
 }
 
 
 def play(scene: Scene, mode: str, with_text: bool) -> list[Event]:
-    config = Config(turns=TurnSettings(echo_cancelled=scene.echo_cancelled))
+    turns = TurnSettings(echo_cancelled=scene.echo_cancelled)
+    config = Config(turns=replace(turns, mode="on_request") if scene.on_request else turns)
     engine, level = Engine(config, load_models(mode)), scene.rng.uniform(300, 3000)
     last_s = max(*(t for t, _ in scene.controls), *(end_s for _, end_s in scene.said))
     samples, events, position = clipped(scene.sound[: round((last_s + 4) * RATE)] * level), [], 0

@@ -40,6 +40,11 @@ class Attribution:
         """Whether a sound that it has called echo may yet turn out to be the user's."""
         return bool(self._guard and self._guard.undecided)
 
+    @property
+    def guard(self) -> ReplyGuard | None:
+        """While a reply may be sounding."""
+        return None if not self._guard or self._guard.is_over else self._guard
+
     def note_voice(self, voice: Voice) -> None:
         """The user's, as it was at their latest pause."""
         self._voices.user_peak_db = voice.peak_db

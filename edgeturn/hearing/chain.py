@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from edgeturn.echo.canceller import Canceller
 
 _KEPT_S = MAX_PREROLL_S + 1
+_WARM_UP_S = 0.4  # lest a new gate hear an onset in the middle of a reply
 
 
 def _missing(name: str) -> Session:
@@ -92,12 +93,18 @@ class Hearing:
                 yield ipu
 
     def skip(self, block: bytes) -> None:
-        """Only measure the level. After this, hearing needs a `restart`."""
-        self._gate.measure_level(block)
+        """Only measure the level, and any reply's echo. After this, hearing needs a `restart`."""
+        if guard := self.attribution.guard:
+            for frame in self._gate.process(block):
+                guard.overhear(frame)
+        else:
+            self._gate.measure_level(block)
 
     def restart(self, preroll_s: float = 0.0) -> list[bytes]:
         """Start afresh, that long ago. Returns the blocks since then, to `hear`."""
         now_s = self.history.end_s
+        if self.attribution.guard:
+            preroll_s = max(preroll_s, _WARM_UP_S)
         preroll = self.history.between(now_s - round(preroll_s / BLOCK_S) * BLOCK_S, now_s)
         self._start_s = now_s - len(preroll) / RATE
         self._gate, self._segmenter = SpeechGate(self._networks.gate, self._start_s), Segmenter()

@@ -85,7 +85,9 @@ class SpeechGate:
         return frames
 
     def measure_level(self, block: bytes) -> None:
-        """Only keep `level_db` up to date. To find speech again, make a new gate."""
+        """Only keep `level_db` up to date, and the clock."""
+        self._block += 1
+        self._unheard.clear()
         self._leveller.process(block)
 
     def _run_network(self) -> list[VadFrame]:

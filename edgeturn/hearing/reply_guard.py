@@ -38,7 +38,7 @@ _SHORTEST_S = 0.14
 _COMPARED_S = 0.8  # on either side of an onset
 _SETTLED_S = 1.3  # an older sound is echo for good
 _MOST_TRIED = 3
-_CLEAR_GAP_DB = 18.0
+_CLEAR_GAP_DB, _OPENING_RISE_DB = 18.0, 30.0
 _TRAILING_LOG_ODDS = 1.0
 _GOING_ON_S = 0.5  # having talked over the echo, the user's softer syllables count for this long
 _SOFTER_DB = 4.5
@@ -66,7 +66,7 @@ class ReplyGuard:
         self._rejected: set[float] = set()
         self._talked_over_s = -math.inf
         self._clean_from_s = 0.0
-        self._is_over = False
+        self.is_over = False
         self._from_s = evidence.reply.start_s + (_ENOUGH_IF_LOUD_S if onset_pending else -MARGIN_S)
 
     @property
@@ -78,20 +78,18 @@ class ReplyGuard:
         return is_new or evidence.is_near_the_end(self._last_sound_s) or self._is_loud()
 
     def attribute(self, frame: VadFrame, ipu: Ipu) -> list[VadFrame]:
-        if self._is_over or self._has_ended(frame.hindsight_s):
-            self._is_over = True
+        if self.is_over or self._has_ended(frame.hindsight_s):
+            self.is_over = True
             return [frame]
+        while self._frames and self._frames[-1].end_s >= frame.end_s:  # a preroll comes again
+            self._frames.pop()
         self._frames.append(frame)
         if self._passes_at_once(frame, ipu):
             if self._opening and frame.hindsight_s - self._opening.at_s < _SHORTEST_S:
                 return self._give_to_user(self._opening)
             self._opening, self._settled_s = None, frame.end_s
             return [frame]
-        if frame.is_speech:
-            silence_s = frame.hindsight_s - max(self._last_sound_s, self._evidence.reply.start_s)
-            self._opening = self._opening or Onset(frame.hindsight_s, 30.0, silence_s)
-            self._last_sound_s = frame.hindsight_s
-        has_stopped = frame.hindsight_s - self._last_sound_s > _SILENCE_S
+        has_stopped = self._follow_sound(frame)
         if self._opening and (has_stopped or frame.end_s - self._weighed_s >= _WEIGH_EVERY_S):
             self._weighed_s = frame.end_s
             if onset := self._find_user(self._opening, has_stopped):
@@ -99,12 +97,32 @@ class ReplyGuard:
             self._settle(self._opening, has_stopped)
         return [replace(frame, source=Source.ECHO)]
 
+    def overhear(self, frame: VadFrame) -> None:
+        """While nobody is listened to, it only learns the echo, for a `listen` that may follow."""
+        self.is_over = self._has_ended(frame.hindsight_s)
+        self._frames.append(frame)
+        if self._follow_sound(frame):
+            self._opening = None
+        self._rejected = {self._opening.at_s} if self._opening else set()
+        until_s = frame.end_s - _ENOUGH_S
+        frames = self._between(max(self._settled_s, self._from_s), until_s)
+        if len(frames) >= _LEARNED_FRAMES:
+            self._evidence.note_echo(frames)
+            self._settled_s = until_s
+
     def clean_span(self, ipu: Ipu) -> Span:
-        is_over_echo = ipu.start_s <= self._talked_over_s + _GOING_ON_S and self._is_playing(
-            ipu.end_s
-        )
+        has_talked_over = ipu.start_s <= self._talked_over_s + _GOING_ON_S
+        is_over_echo = has_talked_over and self._is_playing(ipu.end_s)
         until_s = ipu.end_s + _TRAILING_MARGIN_S if is_over_echo else math.inf
         return min(max(self._clean_from_s, self._evidence.last_echo_s), ipu.start_s), until_s
+
+    def _follow_sound(self, frame: VadFrame) -> bool:
+        """Returns whether it has stopped."""
+        if frame.is_speech:
+            silence_s = frame.hindsight_s - max(self._last_sound_s, self._evidence.reply.start_s)
+            self._opening = self._opening or Onset(frame.hindsight_s, _OPENING_RISE_DB, silence_s)
+            self._last_sound_s = max(self._last_sound_s, frame.hindsight_s)
+        return frame.hindsight_s - self._last_sound_s > _SILENCE_S
 
     def _has_ended(self, t: float) -> bool:
         evidence, reply = self._evidence, self._evidence.reply
@@ -164,10 +182,8 @@ class ReplyGuard:
             if log_odds > 0:
                 return self._earliest_likely(ranked, onset, end_s)
             self._rejected.add(onset.at_s)
-            self._is_in_doubt |= log_odds > _DOUBTFUL_LOG_ODDS
-            self._is_in_doubt |= (
-                evidence.of_voice(self._between(onset.at_s, end_s)) > _OTHER_VOICE_LOG_ODDS - 1
-            )
+            voice = evidence.of_voice(self._between(onset.at_s, end_s))
+            self._is_in_doubt |= log_odds > _DOUBTFUL_LOG_ODDS or voice > _OTHER_VOICE_LOG_ODDS - 1
         return None
 
     def _trails_off(self, onset: Onset) -> bool:
@@ -185,14 +201,11 @@ class ReplyGuard:
     def _allow_for_a_user_over_the_first_sound(self, opening: Onset) -> None:
         """A faint sound that a far louder one then joins is the echo, and tells its level."""
         for onset in onsets_within(self._between(opening.at_s + 0.1, math.inf)):
-            before, after = (
-                self._between(opening.at_s, onset.at_s),
-                self._between(onset.at_s, math.inf),
-            )
+            before = self._between(opening.at_s, onset.at_s)
+            after = self._between(onset.at_s, math.inf)
             quiet_db, loud_db = (max(each.level_db for each in part) for part in (before, after))
-            if loud_db > quiet_db + ABOVE_ECHO_DB and self._evidence.is_faint(
-                quiet_db, ABOVE_ECHO_DB
-            ):
+            is_under_the_user = self._evidence.is_faint(quiet_db, ABOVE_ECHO_DB)
+            if is_under_the_user and loud_db > quiet_db + ABOVE_ECHO_DB:
                 self._evidence.note_echo(before)
             if self._evidence.echo_db is not None:
                 self._rejected.add(opening.at_s)
@@ -231,7 +244,7 @@ class ReplyGuard:
         log_odds += evidence.of_voicing(after)
         before = self._between(max(at_s - _COMPARED_S / 2, opening.at_s), at_s)
         user_before = max(evidence.of_voice(before) + evidence.of_level(before), 0) if before else 0
-        rank = log_odds - 1.5 * user_before + min(onset.rise_db, 30) / 8
+        rank = log_odds - 1.5 * user_before + min(onset.rise_db, _OPENING_RISE_DB) / 8
         return _Rated(rank - 2 * at_s, log_odds, onset)
 
     def _enough_s(self, onset: Onset, end_s: float) -> float:
@@ -269,10 +282,9 @@ class ReplyGuard:
             self.doubted_s = last.end_s
         if not trails_off:
             self._clean_from_s = onset.at_s - max(onset.silence_s - MARGIN_S, MARGIN_S)
-        self._is_over = not self._is_playing(last.hindsight_s)
-        if not self._is_over and (
-            trails_off or follows_echo or self._is_loud_after(onset, math.inf)
-        ):
+        self.is_over = not self._is_playing(last.hindsight_s)
+        is_over_echo = trails_off or follows_echo or self._is_loud_after(onset, math.inf)
+        if is_over_echo and not self.is_over:
             self._talked_over_s = last.end_s
         self._opening, self._settled_s, self._is_in_doubt = None, last.end_s, False
         return [frame for frame in self._frames if frame.hindsight_s > onset.at_s - 0.015]

@@ -149,3 +149,15 @@ def test_the_words_so_far_tell_whether_the_reply_is_over(heard, sign):
     compared = words(heard)
     ending = compared.spelled("Shall I lock the door now?")
     assert np.sign(compared.of_what_came_before(np.ones(9, np.int16), ending)) == sign
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_sounds_during_any_reply_give_speech_in_order(seed):
+    rng = np.random.default_rng(seed)
+    starts, lengths = rng.uniform(0, 8, 9), rng.exponential(0.7, 9)
+    levels, voices = rng.uniform(-55, -10, 9), rng.choice([USER, ASSISTANT], 9)
+    sounds = list(zip(starts, starts + lengths, levels, voices, strict=True))
+    stage, spoken_s = attribution(echo_cancelled=seed % 2), rng.choice([None, rng.uniform(1, 8)])
+    edges = np.reshape(user_speech(stage, *sounds, spoken_s=spoken_s), (-1, 2))
+    assert (edges[:, 0] < edges[:, 1]).all()
+    assert (np.diff(edges[:, 1]) >= 0).all()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edgeturn.audio import RATE
-from edgeturn.controls import Speaking, Spoken
+from edgeturn.controls import Listen, Speaking, Spoken
 from examples.rig.speech import mix, silence
 from tests.scenarios import sounds
 from tests.scenarios.stage import (
@@ -124,6 +124,16 @@ def test_an_awkward_reply_is_no_turn(text, delay_s, lag_s, decibels):
     reply = asked(text, 4 + delay_s, decibels)
     controls = (4, Speaking(text)), (seconds(reply) - lag_s, Spoken())
     assert len(committed(play(mix(scene(*REQUEST, 12), reply), *controls))) == 1
+
+
+@pytest.mark.parametrize("preroll_s", [0, 0.5])
+def test_a_listen_that_comes_before_the_reply_has_died_away_hears_only_the_answer(preroll_s):
+    reply = asked(QUESTION, 1.5)
+    spoken_s = seconds(reply) - 0.5
+    controls = (1, Speaking(QUESTION)), (spoken_s, Spoken()), (spoken_s, Listen(preroll=preroll_s))
+    audio = mix(reply, scene(seconds(reply) + 0.4, "leave it open.", 4))
+    events = play(audio, *controls, recognizer="scripted moonshine", mode="on_request")
+    assert committed(events) == ["leave it open"]
 
 
 def test_a_reply_goes_on_after_a_gap():
