@@ -13,6 +13,7 @@ from edgeturn.errors import EdgeturnError
 
 Built = TypeVar("Built")
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_SHOWN_CHARACTERS = 80  # of a bad value
 
 
 @dataclass(frozen=True)
@@ -77,4 +78,6 @@ def convert(hint: Any, value: Any, name: str) -> Any:
 
 
 def _wrong(name: str, expected: str, value: object) -> EdgeturnError:
-    return EdgeturnError(f"{name} must be {expected}, not {reprlib.repr(value)}")
+    return EdgeturnError(
+        f"{name} must be {expected}, not {reprlib.repr(value)[:_SHOWN_CHARACTERS]}"
+    )

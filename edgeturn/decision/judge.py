@@ -68,7 +68,7 @@ class TrainedJudge:
         noise = speech.item() < _log_odds_needed_for_speech(cues)
         log_odds = float(done[0, evidence])
         if evidence != VOICE_ONLY:
-            log_odds = as_a_command(log_odds, cues, float(words[0, 0]))
+            log_odds = as_a_command(log_odds, cues, float(words[0, 0]), float(done[0, VOICE_ONLY]))
         return Judgement(cues, log_odds, opening.item(), noise)
 
     def log_odds_of_one_turn(self, first: Judgement, second: Judgement | None) -> float:
@@ -90,7 +90,7 @@ class TrainedJudge:
         return self._words.run(None, {"ids": np.array(ids)})[0]
 
 
-def as_a_command(log_odds: float, cues: Cues, text_log_odds: float) -> float:
+def as_a_command(log_odds: float, cues: Cues, text_log_odds: float, voice_log_odds: float) -> float:
     """The log odds of an ending, raised where the words could be a whole command.
 
     The networks learned mostly from people who read aloud, and who often pause at such a point.
@@ -101,7 +101,10 @@ def as_a_command(log_odds: float, cues: Cues, text_log_odds: float) -> float:
         return log_odds
     if not cues.pause_before_s:
         shortness = float(np.interp(cues.speech_s, _SHORT_S, (1, 0)))
-        log_odds += _SHORT_LOG_ODDS * shortness * probability(2 * (text_log_odds + 0.75))
+        could_be_whole = probability(2 * text_log_odds + 1.5) * probability(
+            3 * voice_log_odds + 1.5
+        )
+        log_odds += _SHORT_LOG_ODDS * shortness * could_be_whole
     if text_log_odds > _WHOLE_TEXT_LOG_ODDS[0] and LANGUAGE.says("imperative", text):
         least = float(np.interp(text_log_odds, _WHOLE_TEXT_LOG_ODDS, _IMPERATIVE_LOG_ODDS))
         log_odds = max(log_odds, least)

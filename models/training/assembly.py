@@ -31,9 +31,12 @@ def assemble(
     """The bundle's files, but for the gate, and its policy."""
     weighing, log_odds, opening = _held_out(folds, table)
     _report(log_odds, pauses)
-    columns = log_odds[:, WITH_STATES].tolist(), pauses, table.words[:, 0].tolist()
+    columns = log_odds.tolist(), pauses, table.words[:, 0].tolist()
     log_odds[:, WITH_STATES] = torch.tensor(
-        [as_a_command(each, pause.cues, text) for each, pause, text in zip(*columns, strict=True)]
+        [
+            as_a_command(each[WITH_STATES], pause.cues, text, each[VOICE_ONLY])
+            for each, pause, text in zip(*columns, strict=True)
+        ]
     )
 
     def judged(evidence: int) -> list[Judgement]:
@@ -50,7 +53,7 @@ def assemble(
     with torch.no_grad():
         one_turn = restoration(cues_of_pairs(tried, judged(WITH_STATES), words))[:, 1].tolist()
     ending = log_odds[:, WITH_STATES].tolist()
-    recorded = [row for row, pause in enumerate(pauses) if not pause.is_synthetic]
+    recorded = [row for row, pause in enumerate(pauses) if not (pause.is_synthetic or pause.take)]
     policy = fit_policy(
         [pauses[row] for row in recorded],
         [ending[row] for row in recorded],

@@ -41,7 +41,7 @@ class JudgedPair:
 
 
 def fit_policy(pauses: list[Pause], log_odds: list[float], pairs: list[JudgedPair]) -> Policy:
-    """`pauses` are those of recorded turns: synthetic ones say nothing of how people pause."""
+    """`pauses` are of turns as they were recorded: only those say how people pause."""
     turns: dict[tuple[str, int], list[tuple[Pause, float]]] = defaultdict(list)
     for pause, judged in zip(pauses, log_odds, strict=True):
         if pause.ends_or_interrupts_turn:

@@ -32,6 +32,8 @@ class Monitor:
             env={**os.environ, "TERM": "xterm", "COLUMNS": "100", "LINES": "30"},
             stdout=its_end,
             stderr=its_end,
+            # A test run in the background passes on an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         os.close(its_end)
         rig.callback(self.process.kill)
