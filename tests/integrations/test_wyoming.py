@@ -25,6 +25,8 @@ from edgeturn.users.store import ProfileStore
 from examples.rig import ServiceProcess, wait_until
 from examples.rig.speech import recording
 from examples.rig.waiting import TIMEOUT_S
+from tests.echo.scenes import echo_scene, talk
+from tests.scenarios.stage import scene
 
 LOOPBACK = ("--uri", "tcp://127.0.0.1:0")
 CONFIG = "[turns]\nlisten_timeout_s = 2\nmax_turn_s = 5\n"
@@ -339,3 +341,15 @@ def test_it_waits_for_an_address_that_comes_late(tmp_path):
         server.await_log("listening on tcp://192.0.2.7:10300")
     finally:
         assert server.stop() == 0
+
+
+def test_a_second_channel_can_be_the_reference(tmp_path):
+    played = echo_scene(talk(6.5), 0, scene(1.5, TIME), delay_s=0.05)
+    both = np.c_[played.microphone, played.reference]
+    with Server(tmp_path, "--reference-channel", "1") as server:
+        with Client(server.port()) as client:
+            client.tell(Transcribe(), AudioChunk(RATE, 2, 2, both.tobytes()), AudioStop())
+            assert words(client.transcript().text) == words(TIME)
+        with Client(server.port()) as client:
+            client.tell(chunk(played.microphone[:640]))
+            assert "only one channel" in client.refusal()

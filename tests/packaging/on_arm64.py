@@ -1,16 +1,21 @@
 """The cross-built package, installed by dpkg and run as a Cortex-A53. `make test-arm` runs this."""
 
+import json
 import re
 import shutil
 import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pytest
+import soundfile
 
+from edgeturn.audio import RATE
 from edgeturn.recognizers.store import find_model
 from examples.rig.speech import recording
 from tests.audio.test_files import encode
+from tests.echo.scenes import echo_scene, talk
 from tests.packaging.tools import (
     CHECKOUT,
     REQUEST,
@@ -89,6 +94,15 @@ def test_debians_decoder_reads_what_phones_and_browsers_record(device, tmp_path,
     files = [encode(tmp_path / name) for name in ("a.m4a", "a.webm", "a.mp3")]
     output = run(*device.edgeturn(version), "replay", "--recognizer", "none", *files)
     assert output.count(" commit\n") == len(files)
+
+
+def test_the_echo_is_cancelled_with_debians_speexdsp(device, tmp_path):
+    played = echo_scene(talk(7), 5, recording(3.0, REQUEST), delay_s=0.1)
+    soundfile.write(tmp_path / "a.wav", np.c_[played.microphone, played.reference], RATE)
+    options = "--json", "--recognizer", "none", "--reference-channel", "1"
+    lines = run(*device.edgeturn("3.11"), "replay", *options, tmp_path / "a.wav").splitlines()
+    (commit,) = (event for event in map(json.loads, lines) if event["event_type"] == "commit")
+    assert commit["start"] == pytest.approx(3, abs=0.3)
 
 
 def test_moonshine_installs_offline_and_hears_the_same_as_here(device, tmp_path):
