@@ -21,7 +21,8 @@ STATE_SIZE = BANDS * BAND_STATE + SHARED_STATE
 
 _RECENT_BLOCKS = 8
 _ABSENT_LOG_ODDS = -2.0
-_FAINTEST_USER_DB = 17.0  # under the microphone's whole signal
+# How far what is left is under the microphone's whole signal, and what that adds to the presence.
+_UNDER_DB, _SHIFT_LOG_ODDS = (5, 8, 17, 77), (1, 0, 0, -60)
 
 
 class Canceller:
@@ -64,8 +65,8 @@ class Canceller:
         if max(now, hindsight) < _ABSENT_LOG_ODDS:
             return Presence(now, hindsight)
         heard, left = (energy(b"".join(each)) + 1 for each in zip(*self._recent, strict=True))
-        doubt = max(10 * math.log10(heard / left) - _FAINTEST_USER_DB, 0.0)
-        return Presence(now - doubt, hindsight - doubt)
+        shift = float(np.interp(10 * math.log10(heard / left), _UNDER_DB, _SHIFT_LOG_ODDS))
+        return Presence(now + shift, hindsight + shift)
 
     def forget_audio(self) -> None:
         self.subtraction.forget_audio()
