@@ -1,4 +1,4 @@
-"""How much of everything training does. The defaults make what ships."""
+"""How much of everything training does. What ships has the defaults."""
 
 import zlib
 from dataclasses import dataclass
