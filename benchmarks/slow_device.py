@@ -36,7 +36,7 @@ from benchmarks.peers import Pipeline, Policy, PublishedMoonshine
 from edgeturn.service import capture
 from edgeturn.turns.engine import Engine
 pipeline = Pipeline({policy!r}, {transcribe})
-Engine.feed = lambda _, audio: pipeline.feed(audio)
+Engine.feed = lambda _, audio, reference: pipeline.feed(audio.tobytes())
 capture.BATCH_READS = 1  # the engine, which is never fed, would always seem idle
 """
 _WARMED_UP = """
