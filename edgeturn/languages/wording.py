@@ -66,10 +66,6 @@ def find_near(part: str, whole: str) -> tuple[float, int]:
     return 1 - min(errors) / max(len(part), 1), len(whole) - errors[::-1].index(min(errors))
 
 
-def likeness(first: str, second: str) -> float:
-    return 1 - _edit_distances(first, second)[-1] / max(len(first), len(second), 1)
-
-
 def _parts(text: str, language: Language) -> list[list[_Words]]:
     """The numerals and what lies between them, each with the ways to read it."""
     return [

@@ -12,7 +12,7 @@ from edgeturn.audio.ring import Ring
 from edgeturn.config import MicrophoneSettings, ReferenceSettings
 from edgeturn.errors import EdgeturnError
 from edgeturn.limits import throttled_logger
-from edgeturn.service.microphone import Microphone
+from edgeturn.service.microphone import Microphone, is_hushed
 from edgeturn.service.reference import ReferenceDevice
 
 RING_S = 30  # the longest stall of the engine that loses nothing
@@ -110,7 +110,7 @@ class Capture(threading.Thread):
                 self.problem = None
             if self._reference_device:
                 audio = self._reference_device.paired_with(audio)
-            hushed_reads = hushed_reads + 1 if _is_hushed(audio) else 0
+            hushed_reads = hushed_reads + 1 if is_hushed(audio) else 0
             can_wait = self.engine_idle and hushed_reads > HUSH_READS and hushed_reads % BATCH_READS
             if self.ring.write(audio) and not can_wait:
                 self._on_audio()
@@ -128,8 +128,3 @@ class Capture(threading.Thread):
     def _await_orders(self, timeout_s: float | None) -> None:
         self._orders.wait(timeout_s)
         self._orders.clear()
-
-
-def _is_hushed(audio: bytes) -> bool:
-    """Whether every sample is within ±256, or -42 dBFS, which its high byte tells."""
-    return not audio[1::2].translate(None, b"\x00\xff")

@@ -164,3 +164,8 @@ def _quieten_alsa() -> None:
 
 def _failure(error: alsaaudio.ALSAAudioError) -> EdgeturnError:
     return EdgeturnError(str(error).partition(" [")[0])  # the device's name follows
+
+
+def is_hushed(audio: bytes) -> bool:
+    """Whether every sample is within ±256, or -42 dBFS, which its high byte tells."""
+    return not audio[1::2].translate(None, b"\x00\xff")

@@ -15,7 +15,7 @@ from edgeturn.audio import RATE
 from edgeturn.config import ReferenceSettings
 from edgeturn.errors import EdgeturnError
 from edgeturn.limits import throttled_logger
-from edgeturn.service.microphone import Microphone
+from edgeturn.service.microphone import Microphone, is_hushed
 
 RETRY_S = 1.0
 
@@ -45,7 +45,7 @@ class Pairing:
         self._heard += heard
         if played:
             self._played += played
-            self._keep_in_step(is_silent=not played[1::2].translate(None, b"\x00\xff"))
+            self._keep_in_step(is_silent=is_hushed(played))
         elif len(self._heard) > _LONGEST_WAIT:
             self._is_flowing = False
         if not self._is_flowing:
