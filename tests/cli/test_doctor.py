@@ -64,6 +64,9 @@ def test_it_finds_the_live_channel(rig, doctor, device):
     assert status == 1
     assert "set microphone.channel = 2" in report["channel"]
 
+    rig.microphone.play(SPEECH)
+    assert doctor("--device", device, config="microphone.channel = 2")[0] == 0
+
 
 def playing(seconds=5):
     scene = echo_scene(music(seconds), delay_s=0.12)

@@ -12,7 +12,7 @@ from edgeturn.hearing.onsets import onsets_within
 from edgeturn.hearing.playback import Presence
 from edgeturn.hearing.reply import Reply
 from edgeturn.hearing.reply_words import NO_WORDS, ReplyWords
-from edgeturn.hearing.segmenter import Segmenter
+from edgeturn.hearing.segmenter import Ipu, Segmenter
 from edgeturn.hearing.voice import Spread, Voice
 from edgeturn.hearing.voiceprint import Voiceprints
 from edgeturn.languages import ENGLISH
@@ -99,6 +99,38 @@ def test_a_user_who_is_no_louder_is_lost_and_that_is_said():
 
 def test_a_reply_that_swells_is_still_the_reply():
     assert user_speech(attribution(), (1, 3, -32, ASSISTANT), (3, 5, -24, ASSISTANT)) == []
+
+
+def test_a_sound_just_over_the_echo_is_the_echo():
+    assert user_speech(attribution(), (1, 2, -40, ASSISTANT), (2, 2.5, -37, ASSISTANT)) == []
+
+
+def test_a_sudden_jump_over_a_swelling_reply_is_the_user():
+    sounds = (1, 2, -40, ASSISTANT), (2, 2.5, -37, ASSISTANT), (2.5, 3, -22, USER)
+    assert user_speech(attribution(), *sounds) == about(2.5, 3)
+
+
+@pytest.mark.xfail(strict=True, reason="the swollen echo passes for the user's softer syllables")
+def test_a_user_over_a_swelling_reply_ends_when_they_stop():
+    sounds = (1, 2, -40, ASSISTANT), (2, 8, -37, ASSISTANT), (2.5, 3, -22, USER)
+    assert user_speech(attribution(), *sounds) == about(2.5, 3)
+
+
+def test_the_first_sound_is_undecided_only_until_it_is_known():
+    stage, segmenter, undecided = attribution(), Segmenter(), {}
+    stage.expect_echo(Reply(1.0, None, None, stale=False))
+    for frame in frames((1.1, 8, -40, ASSISTANT), until_s=2.2):
+        stage.attribute(frame, segmenter.ipu)
+        undecided[round(frame.end_s, 2)] = stage.undecided
+    assert undecided[1.3]
+    assert not undecided[2.1]
+
+
+def test_little_of_the_echo_is_taken_with_a_user_who_spoke_over_it():
+    stage = attribution()
+    start_s, end_s = user_speech(stage, (1, 8, -35, ASSISTANT), (3, 4, USER_DB, USER))
+    span = stage.clean_span(Ipu(True, start_s, end_s))
+    assert span == pytest.approx((start_s, end_s + 0.2))
 
 
 def test_speech_that_was_in_progress_is_left_alone():
