@@ -64,9 +64,8 @@ def record_of(user, turns=1):
 
 
 def send(subscriber, record, payload=None):
-    subscriber.client.publish(
-        f"{PROFILES}/{record.key}", payload or record.to_bytes(), 1, retain=True
-    )
+    topic = f"{PROFILES}/{record.key}"
+    return subscriber.client.publish(topic, payload or record.to_bytes(), 1, retain=True)
 
 
 def test_a_profile_follows_its_user_but_turns_and_the_default_user_stay_put(rig, assistant):
@@ -161,8 +160,8 @@ def test_a_tombstone_arrives_among_more_records_than_the_broker_would_queue(rig)
     room, sender = Device(rig, "room", ada=1), rig.subscribe()
     for number in range(1500):
         send(sender, Record(key_of(f"user {number}")).forgotten())
-    send(sender, Record(key_of("ada")).forgotten())
-    wait_until(lambda: published(room.assistant, "ada"))
+    # Only its receipt shows that the broker has it: a listener's queue may overflow here too.
+    wait_until(send(sender, Record(key_of("ada")).forgotten()).is_published)
     room.start(prelude="import os; os.fsync = lambda _: None")
     wait_until(lambda: len(list(room.folder.glob("profiles/*.json"))) == 1501)
     room.await_turns()
