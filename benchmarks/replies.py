@@ -81,7 +81,10 @@ class Scene:
         return self.say(recorded(self.turns[0]), 0.8) + self.rng.uniform(1.0, 3.0)
 
     def sound_reply(self, text: str, at_s: float, level_db: float) -> float:
-        return self._add(self._device_room, synthesised(text, self.assistant), at_s, level_db)
+        return self.sound_device(synthesised(text, self.assistant), at_s, level_db)
+
+    def sound_device(self, sound: np.ndarray, at_s: float, level_db: float) -> float:
+        return self._add(self._device_room, sound, at_s, level_db)
 
     def reply(self, text: str, at_s: float, level_db: float, delay_s: float = 0.05) -> float:
         """Returns when its sound ends."""
@@ -214,6 +217,16 @@ def over_a_softer_reply(scene: Scene) -> None:
     _talk_over(scene, -scene.rng.uniform(10, 20), scene.rng.uniform(3, 4))
 
 
+def over_a_swelling_reply(scene: Scene) -> None:
+    at_s, after_s = scene.request(), scene.rng.uniform(3, 4)
+    reply, level_db = synthesised(FORECAST, scene.assistant), -scene.rng.uniform(14, 22)
+    swell_s = after_s + scene.rng.uniform(-1, 1), after_s + 1.5
+    swell_db = np.interp(np.arange(len(reply)) / RATE, swell_s, (-4, 0))
+    scene.controls.append((at_s, Speaking(FORECAST)))
+    scene.spoken(scene.sound_device(reply * gain(swell_db), at_s + 0.05, level_db))
+    scene.say(recorded(scene.turns[1]), at_s + after_s)
+
+
 KINDS: dict[str, Callable[[Scene], None]] = {
     "A reply": plain,
     "An answer 0.1 to 0.25 s after it": answer_at_once,
@@ -228,6 +241,7 @@ KINDS: dict[str, Callable[[Scene], None]] = {
     'Echo cancelled: "stop" or "no" over it': stop,
     'Echo cancelled: "yeah" over a question': yeah_to_a_question,
     "On request: `listen` comes 0.5 s before its end": listen_after_a_lagging_reply,
+    "The user talks over it, 14 to 22 dB louder, and it swells by 4 dB": over_a_swelling_reply,
 }
 
 

@@ -41,7 +41,8 @@ _MOST_TRIED = 3
 _CLEAR_GAP_DB, _OPENING_RISE_DB = 18.0, 30.0
 _TRAILING_LOG_ODDS = 1.0
 _GOING_ON_S = 0.5  # having talked over the echo, the user's softer syllables count for this long
-_SOFTER_DB = 4.5
+_SOFTER_DB, _SYLLABLE_RANGE_DB = 4.5, 13.0
+_TRAILS_FOR_S = 0.6
 _TRAILING_MARGIN_S = 0.2  # a last syllable fades under the echo before it ends
 _DOUBTFUL_LOG_ODDS = -1.5
 _OTHER_VOICE_LOG_ODDS = 3.0
@@ -139,9 +140,7 @@ class ReplyGuard:
     def _passes_at_once(self, frame: VadFrame, ipu: Ipu) -> bool:
         evidence, envelope_db = self._evidence, self._envelope_db()
         if frame.end_s - self._talked_over_s < _GOING_ON_S and self._is_playing(frame.hindsight_s):
-            if is_loud := self._is_loud(_SOFTER_DB):
-                self._talked_over_s = frame.end_s
-            return is_loud
+            return self._goes_on_talking_over(frame)
         if frame.hindsight_s < self._from_s:
             return True
         if ipu.in_progress:  # a remainder of the echo must not keep it going
@@ -151,6 +150,18 @@ class ReplyGuard:
             return False
         is_known = evidence.voices.user_peak_db is not None
         return not evidence.is_faint(envelope_db) if is_known else envelope_db > _QUIET_DB
+
+    def _goes_on_talking_over(self, frame: VadFrame) -> bool:
+        """A sound hardly over the echo may be the reply as it swells, or a soft syllable.
+
+        It is the user's only while they have just been clearly louder, though not by too much.
+        """
+        recent = self._between(frame.end_s - _TRAILS_FOR_S, frame.end_s)
+        under_db = max(each.level_db for each in recent) - self._envelope_db()
+        is_soft = under_db < _SYLLABLE_RANGE_DB and self._is_loud(min(under_db, _SOFTER_DB))
+        if goes_on := is_soft or self._is_loud():
+            self._talked_over_s = frame.end_s
+        return goes_on
 
     def _envelope_db(self) -> float:
         count = min(len(self._frames), _ENVELOPE_FRAMES)

@@ -110,10 +110,16 @@ def test_a_sudden_jump_over_a_swelling_reply_is_the_user():
     assert user_speech(attribution(), *sounds) == about(2.5, 3)
 
 
-@pytest.mark.xfail(strict=True, reason="the swollen echo passes for the user's softer syllables")
 def test_a_user_over_a_swelling_reply_ends_when_they_stop():
     sounds = (1, 2, -40, ASSISTANT), (2, 8, -37, ASSISTANT), (2.5, 3, -22, USER)
     assert user_speech(attribution(), *sounds) == about(2.5, 3)
+
+
+def test_a_swelling_reply_soon_stops_passing_for_a_user_who_is_not_much_louder():
+    sounds = (1, 3.2, -40, ASSISTANT), (3.2, 8, -37, ASSISTANT), (3, 4, -27, USER)
+    start_s, end_s = user_speech(attribution(), *sounds)
+    assert start_s == pytest.approx(3, abs=0.13)
+    assert 3.9 < end_s < 4.6
 
 
 def test_the_first_sound_is_undecided_only_until_it_is_known():
