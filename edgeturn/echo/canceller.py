@@ -34,17 +34,15 @@ class Canceller:
         self._state = np.zeros(STATE_SIZE, np.float32)
         self._previous = bytes(BLOCK_BYTES)
         self._recent: deque[tuple[bytes, bytes]] = deque(maxlen=_RECENT_BLOCKS)  # in and out
-        self._is_awake = False
 
     def process(self, microphone: bytes, reference: bytes) -> tuple[bytes, Presence | None]:
         """The block before this one. There is no presence while nothing is played."""
         subtraction, masker = self.subtraction, self._masker
         previous, self._previous = self._previous, microphone
-        was_awake, self._is_awake = self._is_awake, subtraction.take(microphone, reference)
-        if not self._is_awake:
+        if not subtraction.take(microphone, reference):
             self.residual = b""
             return previous, None
-        if not was_awake:  # so that the sound goes on without a seam
+        if not self.residual:  # playback has begun, and the sound must go on without a seam
             masker.gains[:] = 1
             for blocks_ago in 2, 1:
                 masker.analyse(*subtraction.subtract(blocks_ago))

@@ -61,7 +61,6 @@ class ReplyEvidence:
         self._history, self._words = history, words
         self._first_echo_s = reply.start_s
         self._echo_frames: deque[VadFrame] = deque(maxlen=_ECHO_FRAMES)
-        self._echo_voice = voices.assistant
 
     @property
     def has_words(self) -> bool:
@@ -96,7 +95,7 @@ class ReplyEvidence:
         self._echo_frames.extend(frames)
         voice, known = self.voices.voiceprints.of(self._echo_frames), self.voices.assistant
         if voice and (not known or voice.speech_s > min(known.speech_s, 1.0)):
-            self._echo_voice = self.voices.assistant = voice
+            self.voices.assistant = voice
 
     def of_timing(self, start_s: float, silence_s: float) -> float:
         """`silence_s` came just before the sound."""
@@ -123,7 +122,8 @@ class ReplyEvidence:
     def of_voice(self, frames: Sequence[VadFrame]) -> float:
         if not (voice := self.voices.voiceprints.of(frames)):
             return 0.0
-        log_odds = -voice.log_odds_of_one_voice(self._echo_voice) if self._echo_voice else 0.0
+        assistant = self.voices.assistant
+        log_odds = -voice.log_odds_of_one_voice(assistant) if assistant else 0.0
         if user := self._user_voice:  # a mismatch says less, as someone else may answer
             same = voice.log_odds_of_one_voice(user)
             log_odds += 0.8 * same if same > 0 else max(0.3 * same, -1.0)
