@@ -1,6 +1,7 @@
 # Every target sets up what it needs: Debian packages, a virtual environment and models.
 VENV ?= .venv
 PYTHON = $(VENV)/bin/python
+TSC = $(VENV)/node_modules/.bin/tsc
 export ORT_DISABLE_TELEMETRY = 1
 
 # The folder with the training and test data; models/README.md describes it.
@@ -10,7 +11,7 @@ apt = packaging/apt-install.sh
 install = $(PYTHON) -m pip install --quiet --editable
 
 .PHONY: install demo test test-quick test-training test-tools both-moonshines lint test-arm arm64
-.PHONY: train papers peers bench scores clean
+.PHONY: maptask train papers peers bench scores clean
 
 install: $(VENV)/.installed
 	$(PYTHON) -m edgeturn models fetch moonshine
@@ -18,6 +19,10 @@ install: $(VENV)/.installed
 demo: install
 	$(apt) espeak-ng mosquitto
 	$(PYTHON) -m examples.demo
+
+maptask: install $(VENV)/.maptask
+	$(apt) espeak-ng
+	$(PYTHON) -m edgeturn maptask
 
 test: test-tools
 	$(PYTHON) -m pytest
@@ -33,15 +38,16 @@ test-training: test-tools $(VENV)/.train
 	$(PYTHON) -m pytest tests/training
 
 test-tools: both-moonshines $(VENV)/.test
-	$(apt) espeak-ng jq mosquitto mosquitto-clients openssl strace systemd
+	$(apt) chromium espeak-ng jq mosquitto mosquitto-clients openssl strace systemd
 
 both-moonshines: install
 	$(PYTHON) -m edgeturn models fetch moonshine-base
 
-lint: $(VENV)/.test
+lint: $(VENV)/.test $(TSC)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
+	$(TSC) --project edgeturn/maptask/jsconfig.json
 
 arm64: $(VENV)/.installed
 	PYTHON=$(PYTHON) packaging/build-arm64.sh
@@ -86,6 +92,11 @@ $(VENV)/.installed: pyproject.toml setup.py $(wildcard csrc/*.[ch])
 	$(install) .
 	touch $@
 
-$(VENV)/.test $(VENV)/.train $(VENV)/.bench: $(VENV)/.%: $(VENV)/.installed
+# It only checks the types of the Map Task page, which runs as it is written.
+$(TSC): | $(VENV)/.installed
+	command -v npm >/dev/null || $(apt) npm
+	npm install --silent --no-audit --no-fund --prefix $(VENV) typescript@5.9
+
+$(VENV)/.test $(VENV)/.train $(VENV)/.bench $(VENV)/.maptask: $(VENV)/.%: $(VENV)/.installed
 	$(install) '.[$*]'
 	touch $@

@@ -23,6 +23,7 @@ COMMANDS = {
     "monitor": "watch a running service",
     "evaluate": "score your own recordings and suggest a patience",
     "wyoming": "serve speech-to-text that ends the turn itself",
+    "maptask": "talk to it in a browser; record, label and judge dialogues",
 }
 
 

@@ -1,0 +1,1 @@
+"""Meena et al.'s Map Task in a browser: talk to the engine, record, label, and judge the timing."""
