@@ -63,6 +63,8 @@ def read_entries(manifest: Path) -> list[Entry]:
     except EdgeturnError as error:
         where = f", line {number}" if number else ""
         raise EdgeturnError(f"{manifest}{where}: {error}") from None
+    if not entries:
+        raise EdgeturnError(f"{manifest} lists no turns; a Map Task folder needs labels first")
     return entries
 
 

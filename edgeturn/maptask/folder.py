@@ -60,7 +60,7 @@ class Folder:
     @property
     def turn_count(self) -> int:
         with self._lock:
-            return sum(lines.count("\n") for lines in self._manifest_lines.values())
+            return self._manifest().count("\n")
 
     @property
     def room_s(self) -> float:
@@ -140,9 +140,15 @@ class Folder:
         lines = (json.dumps(turn) + "\n" for turn in export_turns(dialogue))
         self._manifest_lines[dialogue.id] = "".join(lines)
 
+    def _manifest(self) -> str:
+        return "".join(self._manifest_lines[each.id] for each in self.dialogues)
+
     def _write_manifest(self) -> None:
-        content = "".join(self._manifest_lines[each.id] for each in self.dialogues)
-        replace_file(self.path / MANIFEST, content.encode())
+        replace_file(self.path / MANIFEST, self._manifest().encode())
+
+
+def describe(error: OSError) -> str:
+    return f"the folder of recordings cannot be used: {(error.strerror or str(error)).lower()}"
 
 
 @contextmanager

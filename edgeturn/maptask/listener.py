@@ -60,6 +60,7 @@ class Listener:
         self.progress = 0.0
         self._map, self._chance = map_, chance
         self._resting_at, self._resting_since_s = 0.0, math.inf
+        self._has_set_out = False
         self._named: set[Landmark] = set()
         start, destination = map_.landmarks[0].name, map_.landmarks[-1].name
         self.introduction = self._last = Response(
@@ -69,19 +70,23 @@ class Listener:
     def follow(self, t: float, x: float, y: float) -> None:
         if (progress := self._map.progress_at(x, y)) is not None:
             self.progress = progress
+            self._has_set_out |= progress < _ARRIVED / 2
             if abs(progress - self._resting_at) > _MOVED:
                 self._resting_at, self._resting_since_s = progress, t
 
     def respond(self, t: float, turn_s: float) -> Response:
         """To a turn that lasted `turn_s`."""
-        self._resting_since_s = min(self._resting_since_s, t - turn_s)  # from the first words on
+        if self._resting_since_s == math.inf:  # still at the start, as it was at the first words
+            self._resting_since_s = t - turn_s
         self._last = self._choose(t, turn_s)
         return self._last
 
     def _choose(self, t: float, turn_s: float) -> Response:
-        if self.progress >= _ARRIVED:
+        is_first = self._last.kind is Kind.INTRODUCTION
+        # At first, the pointer may only have strayed there on its way to the start.
+        if self.progress >= _ARRIVED and (self._has_set_out or not is_first):
             return Response(Kind.ENDING, "Now I can find it. Thank you!")
-        if self._last.act == "acknowledgement" or self._last.kind is Kind.INTRODUCTION:
+        if self._last.act == "acknowledgement" or is_first:
             if t - self._resting_since_s >= STUCK_S:
                 self._resting_since_s = t
                 return self._guess()

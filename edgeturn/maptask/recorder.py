@@ -23,9 +23,11 @@ class Recorder:
                 for name in (AUDIO, EVENTS, POINTER)
             }
             for file in self._files.values():
+                os.fchmod(file.fileno(), 0o600)
                 stack.callback(os.fsync, file)
             # It corrects the file's header after each write.
             self._audio = stack.enter_context(open_wav(self._files[AUDIO], channels=2))
+            self._audio.writeframes(b"")
             self.close = stack.pop_all().close
 
     def add_audio(self, user: Samples) -> None:

@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 from edgeturn.controls import MAX_MESSAGE_BYTES, parse_object
 from edgeturn.errors import EdgeturnError
 from edgeturn.maptask.dialogue import Dialogue, Label
-from edgeturn.maptask.folder import UnknownDialogueError
+from edgeturn.maptask.folder import UnknownDialogueError, describe
 from edgeturn.maptask.maps import load_maps
 from edgeturn.maptask.messages import parse_name
 from edgeturn.maptask.origin import add_headers, own_page_only
@@ -79,7 +79,7 @@ async def _plain_errors(request: web.Request, handler: Handler) -> web.StreamRes
     except EdgeturnError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
     except OSError as error:
-        raise web.HTTPInternalServerError(text=f"the folder cannot be used: {error}") from None
+        raise web.HTTPInternalServerError(text=describe(error)) from None
 
 
 class _Api:

@@ -26,6 +26,7 @@ from edgeturn.maptask.recorder import Recorder
 from edgeturn.maptask.voice import speak
 from edgeturn.service.resampler import LiveResampler
 from edgeturn.turns.engine import Engine
+from edgeturn.turns.machine import Phase
 from edgeturn.turns.models import Models
 from edgeturn.users.profile import Profile
 
@@ -61,7 +62,8 @@ class Session:
         self.recorder, self.limit_s = recorder, limit_s
         self._engine = Engine(config, models, profiles, on_pause=self._note_pause)
         self._listener = listener
-        self._resampler, self._frontend = LiveResampler(rate), Frontend(spectrum=False)
+        self._resampler = LiveResampler(rate) if rate != RATE else None
+        self._frontend = Frontend(spectrum=False)
         self._allowance = Allowance(MESSAGES_PER_S, MESSAGES_PER_S)
         self._outbox: list[dict[str, Any]] = []
         self._offered: dict[int, _Offered] = {}
@@ -69,6 +71,7 @@ class Session:
         self._number = 0  # of the latest response
         self._responded_s = 0.0
         self._ending_number: int | None = None
+        self._has_thanked = False
 
     def take(self, payloads: list[bytes | str]) -> list[dict[str, Any]]:
         """Bytes are audio. Returns the messages for the page."""
@@ -84,18 +87,19 @@ class Session:
         messages, self._outbox = self._outbox, []
         return messages
 
-    def finish(self) -> list[dict[str, Any]]:
+    def finish(self) -> None:
         self.ending = self.ending or "closed"
         self._react_to(self._engine.finish())
         self._log("end", reason=self.ending)
-        return self.take([])
 
     @property
     def _t(self) -> float:
         return round(self._engine.t, 3)
 
     def _hear(self, payload: bytes) -> None:
-        sound = self._resampler.resample(_PCM.decode(pcm_bytes(payload), 1)[:, 0])
+        sound = _PCM.decode(pcm_bytes(payload), 1)[:, 0]
+        if self._resampler:
+            sound = self._resampler.resample(sound)
         room = math.ceil(self.limit_s * RATE) - round(self._engine.t * RATE)
         samples = as_samples(sound[:room])
         if self.recorder:  # first, so that no fault of the engine's can lose it
@@ -106,6 +110,8 @@ class Session:
         self._show(samples)
         if len(sound) >= room:
             self.ending = "limit"
+        elif self._has_thanked and self._engine.status.phase in (Phase.IDLE, Phase.RESTORABLE):
+            self.ending = "arrived"  # and the user is not in the middle of a turn
 
     def _obey(self, payload: str) -> None:
         match message := parse_message(payload):
@@ -129,7 +135,7 @@ class Session:
     def _react_to(self, events: list[Event]) -> None:
         for event in events:
             self._publish(event.to_dict())
-            if self.ending or not self._listener:
+            if self.ending or self._has_thanked or not self._listener:
                 continue
             if isinstance(event, Respond):
                 turn_s = event.end - max(event.start, self._responded_s)
@@ -164,8 +170,7 @@ class Session:
         self._log("response_end", number=number, whole=whole)
         if self.recorder and not whole:
             self.recorder.play(np.empty(0, np.int16))
-        if number == self._ending_number:
-            self.ending = "arrived"
+        self._has_thanked |= number == self._ending_number
 
     def _note_pause(self, end_s: float, verdict: Verdict) -> None:
         self._publish(

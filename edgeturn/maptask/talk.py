@@ -13,6 +13,7 @@ from aiohttp import WSMsgType, web
 
 from edgeturn.controls import MAX_MESSAGE_BYTES
 from edgeturn.errors import EdgeturnError
+from edgeturn.maptask.folder import describe
 from edgeturn.maptask.messages import Start, parse_message
 from edgeturn.maptask.session import Session
 from edgeturn.maptask.study import Study
@@ -22,6 +23,7 @@ IDLE_S = 30
 
 _BACKLOG = 6000  # messages, or a minute or two
 _BATCH = 10
+_DATA = (WSMsgType.TEXT, WSMsgType.BINARY)
 
 
 class Talks:
@@ -38,8 +40,10 @@ class Talks:
                 raise EdgeturnError(f"{MAX_TALKS} tabs are talking already; stop one of them")
             self._open.add(talk)
             await talk.run()
-        except (EdgeturnError, OSError) as error:
+        except EdgeturnError as error:
             await talk.send([{"type": "error", "message": str(error)}])
+        except OSError as error:
+            await talk.send([{"type": "error", "message": describe(error)}])
         finally:
             self._open.discard(talk)
         await socket.close()
@@ -89,7 +93,8 @@ class _Talk:
             await self.send([{"type": "started", "limit_s": session.limit_s, "dialogue": dialogue}])
             while not session.ending and (payloads := await self._next(_BATCH)):
                 await self.send(await asyncio.to_thread(session.take, payloads))
-            await self.send([{"type": "closing"}, *await asyncio.to_thread(session.finish)])
+            await self.send([{"type": "closing"}])
+            await asyncio.to_thread(session.finish)
         finally:
             if recorder:
                 await asyncio.to_thread(self._study.folder.keep, recorder)
@@ -107,6 +112,3 @@ class _Talk:
             self._news.clear()
             await self._news.wait()
         return [self._inbox.get_nowait() for _ in range(min(most, self._inbox.qsize()))]
-
-
-_DATA = (WSMsgType.TEXT, WSMsgType.BINARY)

@@ -25,5 +25,5 @@ def speak(text: str) -> Samples:
     with NamedTemporaryFile(suffix=".wav") as file:
         command = [_PROGRAM, "-v", "en-gb+f3", "-s", "165", "-a", "70", "-w", file.name, "--", text]
         if (espeak := subprocess.run(command, capture_output=True, text=True)).returncode:
-            raise EdgeturnError(f"{_PROGRAM} failed: {espeak.stderr.strip()}")
+            raise EdgeturnError(f"{_PROGRAM} failed: {espeak.stderr.strip() or espeak.returncode}")
         return np.trim_zeros(read_audio(file.name))

@@ -180,9 +180,9 @@ class TaskView {
   /** @param {boolean} isTalking */
   #showState(isTalking) {
     const part = this.#part;
-    const { name, consent, plan } = this.#participant;
+    const { consent, plan } = this.#participant;
     const isRecording = isTalking && this.#recording !== null;
-    part("badge").textContent = isRecording ? "● Recording" : consent ? `Will record ${name}` : "Not recorded";
+    part("badge").textContent = isRecording ? "● Recording" : consent ? "Will record" : "Not recorded";
     part("badge").classList.toggle("on", isRecording);
     part("delete").hidden = isTalking || !this.#recording;
     part("change", "button").disabled = isTalking;
