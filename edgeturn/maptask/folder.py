@@ -63,6 +63,11 @@ class Folder:
             return self._manifest().count("\n")
 
     @property
+    def unfinished(self) -> int:
+        """How many dialogues are being recorded or saved."""
+        return len(self._reserved_s)
+
+    @property
     def room_s(self) -> float:
         """How much more can be recorded."""
         with self._lock:

@@ -93,9 +93,9 @@ def _presses(trained: Tally, random: Tally) -> Table:
 def _quality(trained: Tally, random: Tally) -> Table:
     measures: dict[str, Callable[[Tally], object]] = {
         "Early responses": lambda each: _share(len(each.early_s), each.true_responses),
-        "…their response time": lambda each: _mean(each.early_s, "ms", 1000),
+        "…their mean time": lambda each: _mean(each.early_s, "ms", 1000),
         "Delayed responses": lambda each: _share(len(each.delayed_s), each.true_responses),
-        "…and theirs": lambda each: _mean(each.delayed_s, "ms", 1000),
+        "…and their mean time": lambda each: _mean(each.delayed_s, "ms", 1000),
         "Respond: precision, recall, F": lambda each: ", ".join(map(_percent, each.scores()[0])),
         "Hold: precision, recall, F": lambda each: ", ".join(map(_percent, each.scores()[1])),
     }

@@ -95,6 +95,7 @@ class _Api:
                 "folder": str(self._folder.path),
                 "longest_s": study.longest_s,
                 "room_s": self._folder.room_s,
+                "unfinished": self._folder.unfinished,
                 "max_mb": self._folder.max_mb,
                 "gives_text": study.models.recognizer.gives_text,
                 "is_blind": study.only is None,

@@ -184,12 +184,13 @@ def test_a_closed_tab_keeps_what_was_said_and_the_list_plays_and_deletes_it(serv
     button(page, "Start").click()
     expect(page.get_by_label("Turn is over")).not_to_have_attribute("value", "0")
     minutes, seconds = map(int, page.locator(".clock").inner_text().split(":"))
-    page.close()
+    talking, page = page, visit(f"{server.url}#recordings", TABLET)
+    expect(page.get_by_text("Still being recorded or saved: 1 dialogue")).to_be_visible()
+    talking.close()
     dialogue = dialogue_by(server, "bo")
     assert dialogue.summary.duration_s >= 60 * minutes + seconds
     assert dialogue.summary.units and dialogue.summary.watched
 
-    page = visit(f"{server.url}#recordings", TABLET)
     button(row(page, "bo"), "Play").click()
     wait_until(lambda: page.evaluate("document.querySelector('audio').currentTime > 0"))
     assert fits_its_width(page)

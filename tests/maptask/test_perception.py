@@ -59,7 +59,7 @@ def test_each_unit_counts_once_for_each_judge_and_practice_not_at_all():
     rows = rows_of(*dialogues)
     assert rows["Presses"] == ["0", "6"]
     assert rows["Units faulted"] == ["0 (0.0%)", "3 (37.5%)"]
-    assert rows["…their response time"] == ["400 ms (SD 141)", "433 ms (SD 115)"]
+    assert rows["…their mean time"] == ["400 ms (SD 141)", "433 ms (SD 115)"]
     assert rows["Respond: precision, recall, F"][1] == "80.0%, 66.7%, 72.7%"
     assert rows["Hold: precision, recall, F"][1] == "33.3%, 50.0%, 40.0%"
     assert rows["Is one condition faulted more often?"] == ["1.50", "0.221 (too few to trust)"]

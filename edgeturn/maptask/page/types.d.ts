@@ -19,6 +19,7 @@ interface About {
   folder: string;
   longest_s: number;
   room_s: number;
+  unfinished: number;
   max_mb: number;
   gives_text: boolean;
   is_blind: boolean;
