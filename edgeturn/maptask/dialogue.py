@@ -37,6 +37,7 @@ class Setting:
     started: str  # ISO 8601
     recognizer: str
     patience: float
+    headphones: bool
 
 
 @dataclass(frozen=True)

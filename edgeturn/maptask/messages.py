@@ -16,7 +16,7 @@ class Start:
     step: Annotated[int, between(0, len(load_maps()) - 1)] | None = None
     name: str = ""
     consent: bool = False  # to be recorded
-    echo_cancelled: bool = False
+    headphones: bool = False
     patience: Patience | None = None  # for free talk
 
 

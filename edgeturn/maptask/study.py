@@ -30,7 +30,8 @@ class Study:
         return plan(f"{self.folder.seed}/{name}", self.only)
 
     def open(self, start: Start) -> Session:
-        turns = replace(self.config.turns, mode="always", echo_cancelled=start.echo_cancelled)
+        # The browser's own canceller is not trusted: what it let through would be answered.
+        turns = replace(self.config.turns, mode="always", echo_cancelled=start.headphones)
         if start.step is None:
             if start.consent:
                 raise EdgeturnError("free talk is never recorded")
@@ -44,11 +45,11 @@ class Study:
         listener = Listener(task.map, Random())
         if not start.consent:
             return Session(config, models, {}, start.rate, self.longest_s, listener)
-        recorder, limit_s = self.folder.record(self._setting(name, task), self.longest_s)
+        recorder, limit_s = self.folder.record(self._setting(name, task, start), self.longest_s)
         profiles = self._profiles.setdefault(name, {})
         return Session(config, models, profiles, start.rate, limit_s, listener, recorder)
 
-    def _setting(self, name: str, task: Task) -> Setting:
+    def _setting(self, name: str, task: Task, start: Start) -> Setting:
         return Setting(
             speaker=name,
             map=task.map.id,
@@ -57,4 +58,5 @@ class Study:
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             recognizer=self.models.recognizer.name,
             patience=self.config.turns.patience,
+            headphones=start.headphones,
         )

@@ -72,7 +72,7 @@ class ScriptedPage:
 @contextmanager
 def talking(study, **details):
     """A page that drives a session directly, as the server would."""
-    session = study.open(Start(RATE, echo_cancelled=True, **details))
+    session = study.open(Start(RATE, **{"headphones": True} | details))
     page = ScriptedPage(lambda payload: session.take([payload]))
     page.session = session
     yield page

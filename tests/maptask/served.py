@@ -53,7 +53,7 @@ class Server(ServiceProcess):
 
             page = ScriptedPage(exchange)
             page.socket = socket
-            page.send("start", **{"rate": RATE, "echo_cancelled": True} | details)
+            page.send("start", **{"rate": RATE, "headphones": True} | details)
             page.messages += receive_until(socket, "started")
             yield page
 

@@ -99,6 +99,7 @@ def press_enter_on(page, control):
 
 
 def consent(page, name):
+    page.get_by_label("I am wearing headphones").set_checked(True)
     page.get_by_label("Your name").fill(name)
     button(page, "Yes, record me").press("Enter")
 
@@ -146,7 +147,7 @@ def test_by_keyboard_a_user_consents_gets_the_listener_there_and_deletes_it(serv
     kinds = [each["kind"] for each in read_lines(dialogue.path / EVENTS) if "kind" in each]
     assert (kinds[0], kinds[-1]) == ("introduction", "ending")
     assert (np.abs(read_channels(dialogue.path)).max(axis=0) > 3000).all()
-    assert dialogue.summary.units and not dialogue.summary.watched
+    assert dialogue.summary.units and dialogue.setting.headphones and not dialogue.summary.watched
     last = read_lines(dialogue.path / POINTER)[-1]
     destination = server.get("plan?name=ada")[0]["map"]["route"][-1]
     assert [last["x"], last["y"]] == pytest.approx(destination, abs=1)

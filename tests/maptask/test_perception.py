@@ -14,7 +14,7 @@ UNITS = EARLY, HELD, DELAYED, LAST
 
 
 def judged(condition, practice=False, **presses):
-    setting = Setting("ada", "village", condition, practice, "2030-01-01", "none", 1.0)
+    setting = Setting("ada", "village", condition, practice, "2030-01-01", "none", 1.0, True)
     return Dialogue(None, setting, Summary(24.0, UNITS), {}, presses)
 
 

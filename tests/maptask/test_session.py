@@ -148,6 +148,15 @@ def test_the_ending_does_not_close_the_recording_on_a_user_who_is_speaking(hasty
     assert hasty.folder.dialogues[0].summary.units[-1].end_s == pytest.approx(spoken_s, abs=0.2)
 
 
+def test_without_headphones_the_listener_does_not_answer_its_own_echo(hasty):
+    with talking(hasty, step=0, headphones=False) as page:
+        page.speak(0.1)
+        page.speak(speak(page.of_type("say")[0]["text"]) // 2, ANSWERED_S)
+        assert len(page.of_type("say")) == 1
+        page.speak("go to the church", 0.5)
+        assert len(page.of_type("say")) == 2
+
+
 def test_a_dialogue_ends_at_its_limit_and_is_kept(open_study):
     study = open_study(longest_s=6)
     with talking(study, step=1, name="ada", consent=True) as page:

@@ -16,10 +16,13 @@ export class Sound {
   /** @type {(() => void) | undefined} */
   #cutShort;
 
-  /** Resolves with a port that gives the microphone's samples, and what the server must know of them. */
-  async openMicrophone() {
+  /**
+   * Resolves with a port that gives the microphone's samples.
+   * @param {boolean} echoCancellation
+   */
+  async openMicrophone(echoCancellation) {
     // edgeturn levels the sound itself, and should hear the noise that a device would.
-    const audio = { echoCancellation: true, noiseSuppression: false, autoGainControl: false };
+    const audio = { echoCancellation, noiseSuppression: false, autoGainControl: false };
     const stream = await navigator.mediaDevices.getUserMedia({ audio }).catch((error) => {
       throw new Error(REFUSALS[error.name] ?? `The microphone could not be opened: ${error.message}`);
     });
@@ -31,11 +34,7 @@ export class Sound {
       channelCountMode: "explicit",
     });
     this.#context.createMediaStreamSource(stream).connect(capture).connect(this.#context.destination);
-    const format = {
-      rate: this.#context.sampleRate,
-      echo_cancelled: Boolean(track.getSettings().echoCancellation),
-    };
-    return { port: capture.port, track, format };
+    return { port: capture.port, track, rate: this.#context.sampleRate };
   }
 
   /**

@@ -9,7 +9,7 @@ const NO_MICROPHONE = "The microphone has stopped. Check that it is connected, t
 
 /**
  * @typedef {object} Hooks
- * @property {() => object} begin gives the `start` message's details
+ * @property {() => {headphones?: boolean} & Record<string, unknown>} begin gives the `start` message's details
  * @property {(message: ServerMessage) => void} hear
  * @property {(ending: Ending | null) => void} end gets null after a failure
  */
@@ -61,7 +61,8 @@ export class Talk {
     let ending = null;
     try {
       const details = this.#hooks.begin();
-      ending = await this.#converse(sound, await sound.openMicrophone(), details);
+      const microphone = await sound.openMicrophone(details.headphones === false);
+      ending = await this.#converse(sound, microphone, details);
     } finally {
       sound.close();
       this.#socket?.close();
@@ -78,7 +79,7 @@ export class Talk {
    * @param {object} details
    * @returns {Promise<Ending>}
    */
-  #converse(sound, { port, track, format }, details) {
+  #converse(sound, { port, track, rate }, details) {
     return new Promise((resolve, reject) => {
       const socket = (this.#socket = new WebSocket(`ws://${location.host}/api/talk`));
       let unanswered = 0;
@@ -86,7 +87,7 @@ export class Talk {
       socket.onclose = () => reject(new Error(NO_SERVER));
       socket.onopen = () => {
         if (this.#shouldStop) return resolve("stopped");
-        this.#send({ type: "start", ...format, ...details });
+        this.#send({ type: "start", rate, ...details });
         port.onmessage = ({ data }) => {
           if (++unanswered > UNANSWERED_PIECES) reject(new Error(NO_SERVER));
           for (const message of [data, ...this.#unsent.values()]) this.#send(message);

@@ -14,7 +14,7 @@ const ENDINGS = {
   closed: "The dialogue was closed.",
 };
 
-/** @typedef {{name: string, consent: boolean, plan: Task[]}} Participant */
+/** @typedef {{name: string, consent: boolean, headphones: boolean, plan: Task[]}} Participant */
 
 /**
  * @param {HTMLElement} root
@@ -49,7 +49,7 @@ async function askConsent(root, about) {
       if (consent && !name) throw new Error("A recording needs a name. A nickname will do.");
       const plan = await get("plan", name);
       showProblem();
-      return { name, consent, plan };
+      return { name, consent, headphones: part("headphones", "input").checked, plan };
     } catch (error) {
       showProblem(error);
       field.focus();
@@ -113,7 +113,7 @@ class TaskView {
   }
 
   #begin() {
-    const { name, consent } = this.#participant;
+    const { name, consent, headphones } = this.#participant;
     this.#recording = null;
     this.#live.clear();
     this.#map?.reset();
@@ -122,7 +122,7 @@ class TaskView {
     this.#tell("Opening the microphone…");
     this.#showLiveView();
     this.#showState(true);
-    return { step: this.#step, name, consent };
+    return { step: this.#step, name, consent, headphones };
   }
 
   /** @param {ServerMessage} message */
