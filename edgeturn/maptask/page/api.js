@@ -82,7 +82,9 @@ export class Player {
 
   stop() {
     this.#latest++;
-    this.audio.pause();
-    URL.revokeObjectURL(this.audio.src);
+    const { src } = this.audio;
+    this.audio.removeAttribute("src");
+    this.audio.load(); // which lets go of the old sound
+    URL.revokeObjectURL(src);
   }
 }
