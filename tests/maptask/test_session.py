@@ -78,6 +78,13 @@ def test_the_random_condition_responds_or_holds_for_two_seconds_by_a_fair_coin(m
         assert 450 < waits_s.count(0.2) < 550
 
 
+def test_the_random_condition_is_no_slower_for_a_slow_user(hasty):
+    with talking(hasty) as page:
+        page.speak(1.0, *["go past the", 0.8, "old church", 5.0] * 3)
+    assert len(page.events("commit")) == 3
+    assert {each["wait"] for each in page.events("pause")} == {0.2}
+
+
 def test_a_dialogue_runs_under_the_condition_that_its_recording_names(open_study, monkeypatch):
     monkeypatch.setattr(Policy, "wait_s", lambda *_: 0.77)
     study = open_study(only=None)
