@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, replace
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,10 @@ class Cues:
         """How much speech the turn has had, up to 10 s."""
         return math.exp(self.context[1]) - 0.1
 
+    def after(self, act: Act | None) -> Self:
+        """As if the turn had answered that act."""
+        return replace(self, context=np.array([*self.context[: -len(ACTS)], *_one_hot(act)], "f"))
+
 
 def gather_cues(
     frames: Frames,
@@ -53,7 +57,7 @@ def gather_cues(
     window[-len(recent) :] = recent
     contours = contour_cues(recent[: -round(PAUSE_S / FRAME_S)])
     pause_s = ipus[-1][0] - ipus[-2][1] if len(ipus) > 1 else 0.0
-    context = [*_lengths(ipus), min(pause_s, 1.5), *(act == each for each in ACTS)]
+    context = [*_lengths(ipus), min(pause_s, 1.5), *_one_hot(act)]
     arrays = window, np.array(contours, "f"), np.array(context, "f")
     return Cues(*arrays, voice, transcript or Transcript(), transcript is not None, pause_s)
 
@@ -66,6 +70,10 @@ def state_cues(states: States | None) -> dict[str, NDArray[np.float32]]:
         rows[ENCODER_STEPS - len(recent) :] = [*recent, states.encoder.mean(0), states.last_word]
         ending = states.ending
     return {"states": rows, "ending": ending}
+
+
+def _one_hot(act: Act | None) -> list[bool]:
+    return [act == each for each in ACTS]
 
 
 def _lengths(ipus: Sequence[Span]) -> list[float]:

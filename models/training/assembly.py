@@ -23,13 +23,14 @@ from models.training.table import Table
 from models.training.word_model import WordModel
 
 _RULED_LOG_ODDS = 30.0
+_SYNTHETIC_REALISM = 0.3
 
 
 def assemble(
     folds: list[Fold], pauses: list[Pause], table: Table, words: WordModel
 ) -> tuple[dict[str, bytes], Policy]:
     """The bundle's files, but for the gate, and its policy."""
-    weighing, log_odds, opening = _held_out(folds, table)
+    weighing, log_odds, opening = _held_out(folds, pauses, table)
     _report(log_odds, pauses)
     columns = log_odds.tolist(), pauses, table.words[:, 0].tolist()
     log_odds[:, WITH_STATES] = torch.tensor(
@@ -71,17 +72,24 @@ def assemble(
 
 
 def report_left_out(folds: list[Fold], pauses: list[Pause], table: Table) -> None:
-    _report(_held_out(folds, table)[1], pauses)
+    _report(_held_out(folds, pauses, table)[1], pauses)
 
 
-def _held_out(folds: list[Fold], table: Table) -> tuple[nn.Linear, Tensor, Tensor]:
+def _held_out(
+    folds: list[Fold], pauses: list[Pause], table: Table
+) -> tuple[nn.Linear, Tensor, Tensor]:
     """How to weigh the experts; the log odds of an ending that this gives; those of an opening."""
     experts, rough = (_held_out_experts(folds, table, each) for each in (False, True))
-    unheard = experts[:, 0].isfinite()
-    weighing = weigh(experts[unheard], rough[unheard], table.done[unheard], table.weight[unheard])
+    rows, weight = experts[:, 0].isfinite(), table.weight * torch.tensor([*map(_realism, pauses)])
+    weighing = weigh(experts[rows], rough[rows], table.done[rows], weight[rows])
     log_odds = weighing(experts)
     log_odds[:, WITH_WORDS] = weighing(rough)[:, WITH_WORDS]
     return weighing, log_odds, experts[:, OPENING]
+
+
+def _realism(pause: Pause) -> float:
+    """Made-up pauses teach the experts, but say little of how often and where people pause."""
+    return 0.0 if pause.has_added_pauses else _SYNTHETIC_REALISM if pause.is_synthetic else 1.0
 
 
 def _held_out_experts(folds: list[Fold], table: Table, rough: bool) -> Tensor:

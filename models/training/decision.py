@@ -18,6 +18,7 @@ from models.training.voice import train_voice
 # The columns of `Member.forward`, and those that count with each kind of evidence.
 VOICE, SPEECH, OPENING, TEXT, STATES = range(5)
 _EXPERTS_BY_EVIDENCE = [[VOICE], [VOICE, TEXT], [VOICE, TEXT, STATES]]
+_LONGER = 3  # the state expert that ships is trained so many times as long as the teacher
 
 
 class Member(nn.Module):
@@ -71,11 +72,14 @@ def train_member(
 ) -> Member:
     torch.manual_seed(seed)
     table = table[torch.tensor(rows)]
-    states = train_states(table, state_steps)
+    teacher = train_states(table, state_steps)
     with torch.no_grad():
         batches = torch.arange(len(table)).split(512)
-        teacher_log_odds = torch.cat([_state_log_odds(states, table, each) for each in batches])
-    return Member(train_voice(table, teacher_log_odds, voice_steps), states).eval()
+        teacher_log_odds = torch.cat([_state_log_odds(teacher, table, each) for each in batches])
+    voice = train_voice(table, teacher_log_odds, voice_steps)
+    # Beside its own teacher, the voice expert would add less: it has learned that one's errors.
+    torch.manual_seed(seed + 1)
+    return Member(voice, train_states(table, _LONGER * state_steps)).eval()
 
 
 def train_states(table: Table, steps: int) -> StateExpert:

@@ -1,16 +1,18 @@
 """Sounds that are not speech: recorded ones, bent out of shape, and made-up ones."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import soundfile
 import soxr
 from scipy import fft, signal
 
 from edgeturn.audio import RATE
+from edgeturn.audio.convert import Converter
 from edgeturn.audio.files import AUDIO_SUFFIXES, read_audio
 from edgeturn.errors import EdgeturnError
 
@@ -56,9 +58,11 @@ def _is_for_training(file: Path) -> bool:
 
 class Noises:
     def __init__(self, files: NoiseFiles) -> None:
-        self._rooms, self._music, self._instruments = (
-            [read_audio(file).astype(np.float32) for file in kind] for kind in astuple(files)
+        self._rooms, self._music = (
+            [read_audio(file).astype(np.float32) for file in kind]
+            for kind in (files.rooms, files.music)
         )
+        self._instruments = [_mixed_down(file) for file in files.instruments]
 
     def draw(self, length: int, rng: np.random.Generator) -> np.ndarray:
         rooms, music = partial(_excerpt, self._rooms), partial(_excerpt, self._music)
@@ -84,6 +88,12 @@ class Noises:
 
 
 load_noises = cache(Noises)
+
+
+def _mixed_down(file: Path) -> np.ndarray:
+    """As a room would hear it. `read_audio` takes one channel, as of a microphone."""
+    frames, rate = soundfile.read(file, dtype="float32", always_2d=True)
+    return Converter(rate).convert(frames.mean(axis=1)[:, None], last=True).astype(np.float32)
 
 
 def _excerpt(sources: list[np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:

@@ -11,7 +11,6 @@ import numpy as np
 
 from edgeturn.audio import RATE, Samples
 from edgeturn.config import Config, TurnSettings
-from edgeturn.controls import Speaking, Spoken
 from edgeturn.decision.cues import Cues, state_cues
 from edgeturn.decision.judge import Judgement
 from edgeturn.decision.policy import SHORTEST_WAIT_S, Policy
@@ -25,13 +24,16 @@ from edgeturn.recognizers.base import Recognizer
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.users.profile import Profile
+from models.training.hesitations import with_hesitations
 from models.training.noises import NoiseFiles, load_noises
 from models.training.rooms import in_a_room, restage
 from models.training.workers import in_parallel
 
 Label = Literal["hold", "respond", "noise", "continuation"]  # the last: a later IPU, heard alone
 
-_ENDLESS_PATIENCE = Config(turns=TurnSettings(patience=10, echo_cancelled=True, max_turn_s=120))
+FIRST_HESITANT_TAKE = 3
+
+_ENDLESS_PATIENCE = Config(turns=TurnSettings(patience=10, max_turn_s=120))
 _ENDLESS_POLICY = Policy(*[1.0] * len(fields(Policy)))  # any holds, at the holding judge's log odds
 _END_TOLERANCE_S = 0.25
 _TURNS_PER_SESSION = 10
@@ -41,7 +43,7 @@ _LENIENCY_LOG_ODDS = 3.5
 @dataclass(frozen=True)
 class Pause:
     recording: Recording  # its spans are those of the audio as it was played
-    take: int  # 0 is as recorded, the others are in made-up rooms
+    take: int  # 0 is as recorded; the others are in made-up rooms, the later with hesitations too
     label: Label
     end_s: float
     gap_s: float  # until the speech goes on
@@ -51,6 +53,10 @@ class Pause:
     @property
     def is_synthetic(self) -> bool:
         return self.recording.corpus == "synthetic"
+
+    @property
+    def has_added_pauses(self) -> bool:
+        return self.take >= FIRST_HESITANT_TAKE
 
     @property
     def ends_or_interrupts_turn(self) -> bool:
@@ -113,6 +119,9 @@ def _session(
     profiles: dict[str, Profile] | None = {} if rng.random() < 0.5 else None
     for turn in turns:
         samples = turn.samples(0.6)
+        if take >= FIRST_HESITANT_TAKE:
+            samples, spans = with_hesitations(samples, turn.speech, rng)
+            turn = replace(turn, speech=spans)
         if take:
             voice, spans = restage(samples, turn.speech, rng)
             samples, turn = (
@@ -120,13 +129,12 @@ def _session(
                 replace(turn, speech=spans),
             )
         samples = samples[: round((turn.end_s + 0.55) * RATE)]
-        act = turn.act or ENGLISH.guess_act(turn.prompt)
-        prompt = Speaking(act=act) if rng.random() < 0.4 else None
-        heard = _hear(samples, _open_gate(gate), profiles, prompt)
+        act = (turn.act or ENGLISH.guess_act(turn.prompt)) if rng.random() < 0.4 else None
+        heard = _hear(samples, _open_gate(gate), profiles)
         for at, (end_s, cues) in enumerate(heard):
             if label := _label(end_s, turn.speech):
                 gap_s = heard[at + 1][1].pause_before_s if at + 1 < len(heard) else 0.0
-                pauses.append(_pause(turn, take, label, end_s, gap_s, cues))
+                pauses.append(_pause(turn, take, label, end_s, gap_s, cues.after(act)))
         if take <= 1:
             pauses += _continuations(turn, take, samples, gate)
     return pauses
@@ -167,17 +175,11 @@ def _pause(
 
 
 def _hear(
-    samples: Samples,
-    gate: Session,
-    profiles: dict[str, Profile] | None = None,
-    prompt: Speaking | None = None,
+    samples: Samples, gate: Session, profiles: dict[str, Profile] | None = None
 ) -> list[tuple[float, Cues]]:
     judge, ends_s = _HoldingJudge(), []
     models = Models(Networks(gate), _moonshine(), judge, _ENDLESS_POLICY, ENGLISH)
     engine = Engine(_ENDLESS_PATIENCE, models, profiles, on_pause=lambda t, _: ends_s.append(t))
-    if prompt:
-        engine.control(prompt)
-        engine.control(Spoken())
     engine.feed(samples)
     heard = list(zip(ends_s, judge.asked, strict=True))
     if profiles is not None:

@@ -27,7 +27,7 @@ from models.training.workers import in_parallel
 
 _SYNTHETIC_USERS = 1500  # turns, where real voices matter more than words
 _GATE_COMMAND_REPEATS = 3  # a missed word is a missed turn
-_MORE_TAKES = 2
+_MORE_TAKES = 2  # of all recordings but the main turns
 
 
 class Pipeline:
@@ -53,7 +53,8 @@ class Pipeline:
         _build_all([self._gate, self._words], "gate and words")
         self._other_files = self._independent_stages(data, turns + commands, synthetic)
 
-        self._takes = self._played(turns + commands, range(recipe.takes))
+        self._takes = self._played(turns, range(recipe.takes))
+        self._takes += self._played(commands, range(_MORE_TAKES))
         self._takes += self._played(synthetic, range(1, 2))
         for folder in more:
             recordings = load_recordings(folder, Networks(open_session(self._gate.result())))

@@ -16,10 +16,10 @@ class Recipe:
     word_requests: int = 200_000
     word_steps: int = 7000
     noise_scenes: int = 4000
-    takes: int = 4  # of each recorded turn: as it is, and then in made-up rooms
+    takes: int = 5  # of each recorded turn: as it is, twice in made-up rooms, then with hesitations
     folds: int = 4  # and so the members of the committee
-    state_steps: int = 700
-    voice_steps: int = 5000
+    state_steps: int = 1000
+    voice_steps: int = 7000
     known_commands: int = 640
     echo_scenes: int = 3000
     suppressor_steps: int = 10_000
