@@ -11,7 +11,9 @@ ANNOUNCED_PAUSE_S = 6.0  # the least wait after "hold on"
 
 _FINAL_LOG_ODDS = 10.0
 _UNFINISHED_LOG_ODDS = -3.0
-_DOUBTFUL_WORD_LOG_ODDS = 1.0
+# Under these log odds of an ending, a lone word is doubtful: if it was heard clearly, and if not.
+_CLEAR_WORD_LOG_ODDS, _UNCLEAR_WORD_LOG_ODDS = 0.5, 1.5
+_CLEAR_CONFIDENCE = 0.7
 _LONGEST_BACKCHANNEL_S = 1.2
 
 
@@ -50,7 +52,9 @@ def _is_doubtful_word(judgement: Judgement, language: Language) -> bool:
     """Such as a misheard "play": by itself it asks for nothing."""
     transcript = judgement.cues.transcript
     is_one_word = len(language.words(transcript.text)) == 1 and not transcript.match
-    is_doubtful = is_one_word and judgement.log_odds < _DOUBTFUL_WORD_LOG_ODDS
+    is_clear = (transcript.confidence or 0.0) >= _CLEAR_CONFIDENCE
+    least = _CLEAR_WORD_LOG_ODDS if is_clear else _UNCLEAR_WORD_LOG_ODDS
+    is_doubtful = is_one_word and judgement.log_odds < least
     return is_doubtful and not language.says("brief_request", transcript.text)
 
 
