@@ -11,7 +11,7 @@ apt = packaging/apt-install.sh
 install = $(PYTHON) -m pip install --quiet --editable
 
 .PHONY: install demo test test-quick test-training test-tools both-moonshines lint test-arm arm64
-.PHONY: maptask train papers peers bench scores clean
+.PHONY: test-pipecat maptask train papers peers bench scores clean
 
 install: $(VENV)/.installed
 	$(PYTHON) -m edgeturn models fetch moonshine
@@ -36,6 +36,12 @@ test-quick: test-tools
 # This one needs PyTorch, which is why `make test` skips it unless that is installed.
 test-training: test-tools $(VENV)/.train
 	$(PYTHON) -m pytest tests/training
+
+# Pipecat pins some of our dependencies to older versions, so it gets an environment of its own.
+test-pipecat:
+	$(MAKE) VENV=build/pipecat install
+	build/pipecat/bin/python -m pip install --quiet --editable '.[pipecat,voices]' pytest
+	build/pipecat/bin/python -m pytest tests/integrations/test_pipecat.py
 
 test-tools: both-moonshines $(VENV)/.test
 	$(apt) chromium espeak-ng jq mosquitto mosquitto-clients openssl strace systemd

@@ -81,7 +81,7 @@ static void extreme_signals_stay_in_range(void) {
     for (int period = 1; period < SAMPLES; period *= 3) {
         for (int i = 0; i < SAMPLES; i++) audio[i] = i / period % 2 ? INT16_MAX : INT16_MIN;
         analyse();
-        for (const float *frame = frames[0]; frame != frames[FRAMES]; frame += ET_COLUMNS) {
+        for (const float *frame = frames[0]; frame != (const float *)(frames + FRAMES); frame += ET_COLUMNS) {
             CHECK(frame[ET_F0] == 0 || (frame[ET_F0] > 55 && frame[ET_F0] < 700));
             CHECK(frame[ET_VOICING] >= 0 && frame[ET_VOICING] <= 1);
             for (int c = ET_INTENSITY; c < ET_COLUMNS; c++) CHECK(frame[c] > -121 && frame[c] < 7);

@@ -25,6 +25,7 @@ COMMANDS = {
     "wyoming": "serve speech-to-text that ends the turn itself",
     "maptask": "talk to it in a browser; record, label and judge dialogues",
 }
+_NEED_ALSA = ("run", "doctor")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -56,6 +57,10 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:
+            if name in _NEED_ALSA and sys.platform != "linux":
+                raise EdgeturnError(
+                    f"{name} needs Linux, for its microphone; try replay or maptask"
+                )
             module = import_module(f"edgeturn.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(main=module.main)

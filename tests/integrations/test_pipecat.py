@@ -5,7 +5,7 @@ import asyncio
 import pytest
 import soxr
 
-pytest.importorskip("pipecat.turns.user_turn_processor")
+pytest.importorskip("pipecat.turns.user_turn_processor", exc_type=ImportError)
 
 from pipecat.audio.turn.base_turn_analyzer import EndOfTurnState
 from pipecat.audio.vad.silero import SileroVADAnalyzer
