@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from edgeturn.audio import HOP, RATE
-from edgeturn.audio.frontend import COLUMNS, INTENSITY, MEL, Frontend
+from edgeturn.audio.frontend import COLUMNS, F0, INTENSITY, MEL, Frontend
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.hearing.voiceprint import SIZE
 from models.training.experts import Convolution, Residual
@@ -26,6 +26,7 @@ SPEEDS = (0.8, 0.9, 1.0, 1.11, 1.24)  # each makes another person of a speaker
 _CROP_FRAMES = (30, 40, 60, 80, 120, 160, 240)
 _BATCH_FRAMES = 9600
 _MARGIN, _SHARPNESS = 0.15, 24
+_MOST_DULLING_DB, _PITCH_SPREAD = 14, 0.06
 _MOST_TURNS = 150  # a "speaker" with more is a telephone that many people call from
 
 
@@ -67,15 +68,13 @@ def make_clips(
     for recording in recordings:
         by_speaker[recording.speaker].append(recording)
     speakers = [turns for turns in by_speaker.values() if len(turns) <= _MOST_TURNS]
-    shares = [
-        sum(end - start for x in turns for start, end in x.speech) ** 0.6 for turns in speakers
-    ]
+    shares = [_share(turns) for turns in speakers]
     jobs = [
         (turns, speakers[seed - 1][0], noises, round(count * share / sum(shares)) + 1, seed)
         for seed, (turns, share) in enumerate(zip(speakers, shares, strict=True))
     ]
     frames, voices = zip(*in_parallel(_clips, jobs, "voice clips"), strict=True)
-    return np.concatenate(frames), np.concatenate(voices)
+    return np.concatenate(frames), np.unique(np.concatenate(voices), return_inverse=True)[1]
 
 
 def train_voiceprints(clips: tuple[np.ndarray, np.ndarray], steps: int) -> bytes:
@@ -91,13 +90,21 @@ def train_voiceprints(clips: tuple[np.ndarray, np.ndarray], steps: int) -> bytes
         crops = frames[rows[:, None], firsts + torch.arange(length)].float()
         # Another place in the room, or another turn of the head.
         colour = torch.randn(len(rows), 6) * torch.rand(len(rows), 1) * 2.5 @ ripples
+        colour -= torch.rand(len(rows), 1) ** 3 * _MOST_DULLING_DB * torch.linspace(0, 1, 40)
         crops[..., MEL] += colour[:, None]
+        crops[..., F0] *= (_PITCH_SPREAD * torch.randn(len(rows), 1)).exp()
         alike = network.of_clips(crops) @ normalize(centres.weight).T
         margins = _MARGIN * min(length / 120, 1) * one_hot(voices[rows], alike.shape[1])
         return cross_entropy(_SHARPNESS * (alike - margins), voices[rows])
 
     fit(nn.ModuleList([network, centres]), loss, steps, "voiceprints", rate=4e-3, decay=0.1)
     return export(network, {"frames": torch.zeros(50, COLUMNS)}, ["voiceprint"], ["frames"])
+
+
+def _share(turns: list[Recording]) -> float:
+    """Several turns teach more than one: what stays the same from sentence to sentence."""
+    speech_s = sum(end - start for turn in turns for start, end in turn.speech)
+    return speech_s**0.6 * (3 if len(turns) > 1 else 1)
 
 
 def _clips(
@@ -108,8 +115,10 @@ def _clips(
         np.concatenate([unit_level(speech_of(each.samples(), each.speech)) for each in part])
         for part in (turns, [other])
     )
-    paced = [soxr.resample(own.astype("f4"), RATE * speed, RATE, "LQ") for speed in SPEEDS]
     clips, speeds = [], rng.integers(len(SPEEDS), size=count)
+    if len(turns) == 1:  # too little for five people. Most are men, so many are sped up
+        speeds[:] = rng.integers(SPEEDS.index(1.0), len(SPEEDS))
+    paced = {at: soxr.resample(own.astype("f4"), RATE * SPEEDS[at], RATE, "LQ") for at in {*speeds}}
     for speed in speeds:
         places = rng.integers(len(own)) + np.arange(length)
         sound = paced[speed].take(places, mode="wrap")
