@@ -48,6 +48,17 @@ class TurnSettings:
 
 
 @dataclass(frozen=True)
+class VoiceSettings:
+    one_per_turn: bool = True
+    identify: bool = True
+
+
+@dataclass(frozen=True)
+class ProfileSettings:
+    learn: bool = True
+
+
+@dataclass(frozen=True)
 class RecognizerSettings:
     name: RecognizerName = "auto"
     models_dir: Path | None = None
@@ -139,6 +150,8 @@ class Config:
     transcriber: TranscriberSettings = TranscriberSettings()
     sentences: tuple[Path, ...] = ()
     reference: ReferenceSettings = ReferenceSettings()
+    voices: VoiceSettings = VoiceSettings()
+    profiles: ProfileSettings = ProfileSettings()
 
     def __post_init__(self) -> None:
         channel = self.reference.own_channel

@@ -14,6 +14,8 @@ MAX_MESSAGE_BYTES = 16_384
 MAX_PREROLL_S = 5.0
 MAX_EXPECTED = 64
 PATIENCE_RANGE = (0.1, 10)
+ENROLMENT_TURNS = 5
+ENROLMENT_PATIENCE_S = 60  # for each of them
 
 Act = Literal[
     "open_question",
@@ -79,12 +81,19 @@ class Spoken:
 
 @dataclass(frozen=True)
 class SetUser(_AboutUser):
-    """Whose profile applies from the next turn."""
+    """Whose profile applies from the next turn. With `default`, the voice tells again."""
 
 
 @dataclass(frozen=True)
 class Forget(_AboutUser):
-    """Erase a user's profile."""
+    """Erase a user's profile and voiceprint."""
+
+
+@dataclass(frozen=True)
+class Enrol(_AboutUser):
+    """Learn a user's voice from the next turns."""
+
+    turns: Annotated[int, between(1, 20)] = ENROLMENT_TURNS
 
 
 @dataclass(frozen=True)
@@ -124,13 +133,26 @@ class SetPatience:
     value: Patience
 
 
-Control = Speaking | Spoken | SetUser | Forget | Listen | End | Abort | Mute | Unmute | SetPatience
+Control = (
+    Speaking
+    | Spoken
+    | SetUser
+    | Forget
+    | Enrol
+    | Listen
+    | End
+    | Abort
+    | Mute
+    | Unmute
+    | SetPatience
+)
 
 COMMANDS: dict[str, type[Control]] = {
     "speaking": Speaking,
     "spoken": Spoken,
     "user": SetUser,
     "forget": Forget,
+    "enrol": Enrol,
     "listen": Listen,
     "end": End,
     "abort": Abort,

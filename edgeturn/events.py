@@ -9,7 +9,8 @@ if TYPE_CHECKING:
 Interruption = Literal["muted", "device", "shutdown"]
 RespondReason = Literal["complete", "timeout", "limit", "end", "aborted"] | Interruption
 CancelReason = (
-    Literal["noise", "backchannel", "timeout", "end", "aborted", "unrequested"] | Interruption
+    Literal["noise", "backchannel", "other_voice", "timeout", "end", "aborted", "unrequested"]
+    | Interruption
 )
 
 

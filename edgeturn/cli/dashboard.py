@@ -21,7 +21,7 @@ QUIETEST_DB = -70
 STALE_READING_S = 1.0
 _BAR_WIDTH = 32
 _SHOWN_CHARACTERS = 120  # two rows
-_ROWS_ABOVE_EVENTS = 13
+_ROWS_ABOVE_EVENTS = 14
 _COLOURS = {
     **dict.fromkeys(["speech", "speaking", "listening"], "cyan"),
     **dict.fromkeys(["hold", "paused"], "yellow"),
@@ -65,6 +65,7 @@ class Dashboard:
             "wait": _bar(reading.get("wait_s"), 0, LONGEST_WAIT_S, "{:.2f} s", "yellow"),
             "pace": _bar(state.get("pace"), 0, 3, "{:.2f} (1 is typical)", "blue"),
             "user": _plain(f"{state.get('user', '?')}, at patience {state.get('patience', '?')}"),
+            "spoke": _plain(_speaker(state)),
             "text": _plain(_ending(str(self._text)), "bold"),
         }
         table = Table.grid(padding=(0, 2))
@@ -90,6 +91,14 @@ class Dashboard:
             return _plain(f"offline{cause}"[:_SHOWN_CHARACTERS], "red")
         phase = "muted" if state.get("muted") else state.get("phase", "?")
         return _plain(phase, f"bold {_colour(phase)}")
+
+
+def _speaker(state: dict[str, Any]) -> str:
+    shown, enrolment = str(state.get("speaker", "?")), state.get("enrolment")
+    if isinstance(enrolment, dict):
+        progress = enrolment.get("result") or f"{enrolment.get('turns_left')} more turns to enrol"
+        shown += f" ({enrolment.get('id')}: {progress})"
+    return shown[: _SHOWN_CHARACTERS // 2]
 
 
 def _ending(text: str) -> str:

@@ -32,6 +32,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "turns.patience",
         {"type": float, "help": "above 1 cuts off less, below 1 answers sooner (default: 1)"},
     ),
+    "no-learning": (
+        "profiles.learn",
+        {"action": "store_false", "default": None, "help": "use profiles, but never change them"},
+    ),
     "state-dir": ("state_dir", {"metavar": "D", "help": "where profiles are kept"}),
     "models-dir": (
         "recognizer.models_dir",

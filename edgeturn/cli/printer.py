@@ -4,13 +4,15 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from edgeturn.users.profile import DEFAULT_USER
+
 # What follows the time, the turn and the type of each event.
 _DETAILS = {
     "speech": "",
     "hold": "{text}waiting {wait:.2f} s more",
     "respond": "{text}{reason}, p = {probability:.2f}, speech {start:.2f} to {end:.2f} s",
     "restore": "the user went on after {interval:.2f} s",
-    "commit": "{text}",
+    "commit": "{text}{by}",
     "cancel": "{reason}",
 }
 
@@ -18,7 +20,8 @@ _DETAILS = {
 def readable(event: Mapping[str, Any]) -> str:
     """`event` is its JSON object. Quoting keeps control characters from the terminal."""
     text = json.dumps(event["text"], ensure_ascii=False) + "  " if event.get("text") else ""
-    details = _DETAILS[event["event_type"]].format_map({**event, "text": text})
+    by = "" if (user := event.get("user", DEFAULT_USER)) == DEFAULT_USER else f"by {user}"
+    details = _DETAILS[event["event_type"]].format_map({**event, "text": text, "by": by})
     return f"{event['t']:8.2f} s  turn {event['turn']}  {event['event_type']:8} {details}".rstrip()
 
 

@@ -4,6 +4,7 @@ import argparse
 import logging
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from edgeturn.events import Event
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
 from edgeturn.turns.replay import replay
+from edgeturn.turns.speakers import Speakers
 from edgeturn.users.profile import DEFAULT_USER, Profile
 from edgeturn.users.store import ProfileStore
 
@@ -30,10 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--user", metavar="ID", help="the files are this user's turns: read and keep the profile"
     )
     parser.add_argument(
+        "--identify",
+        action="store_true",
+        help="the files are turns at one device, in order: tell users by voice, and keep profiles",
+    )
+    parser.add_argument(
         "--controls", type=Path, metavar="F", help="commands as JSON lines, each with its t"
     )
     add_plot_option(parser, "draw why each decision fell, for one file")
-    add_options(parser, *RECOGNITION, "reference-channel", "patience", "state-dir")
+    add_options(parser, *RECOGNITION, "reference-channel", "patience", "state-dir", "no-learning")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -43,12 +50,15 @@ def main(args: argparse.Namespace) -> int:
     check_plot(args.plot)
     if args.plot and len(args.files) > 1:
         raise EdgeturnError("--plot takes one recording at a time")
+    if args.identify:
+        config = replace(config, voices=replace(config.voices, identify=True))
     models = Models.load(config)
     store: AbstractContextManager[MutableMapping[str, Profile] | None]
-    store = ProfileStore(config.state_dir) if args.user else nullcontext()
+    store = ProfileStore(config.state_dir) if args.user or args.identify else nullcontext()
     failed = False
     with store as profiles:
-        new_engine = partial(Engine, config, models, profiles, user)
+        speakers = Speakers(config, models, profiles) if args.identify else None
+        new_engine = partial(Engine, config, models, profiles, user, speakers=speakers)
         for source in args.files:
             if len(args.files) > 1 and not args.json:
                 print(source)

@@ -24,7 +24,15 @@ class _Printer(Adapter):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(
-        parser, *DEVICES, "broker", "name", "state-dir", *RECOGNITION, "patience", "home-assistant"
+        parser,
+        *DEVICES,
+        "broker",
+        "name",
+        "state-dir",
+        *RECOGNITION,
+        "patience",
+        "no-learning",
+        "home-assistant",
     )
     parser.add_argument(
         "--json", action="store_true", help="print each event as JSON, even into a file or log"

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="close a connection that sends nothing for this long (default: 30)",
     )
-    add_options(parser, *RECOGNITION, "reference-channel", "patience", "state-dir")
+    add_options(parser, *RECOGNITION, "reference-channel", "patience", "state-dir", "no-learning")
 
 
 def main(args: argparse.Namespace) -> None:

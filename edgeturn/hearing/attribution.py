@@ -1,11 +1,13 @@
-"""Says whose each stretch of speech is: which user's, or the echo of what the device plays.
+"""Says whose each stretch of speech is: the user's, another's, or the device's own echo.
 
-With a reference, the canceller knows. Without one, a guard watches over each reply.
+With a reference, the canceller knows the echo. Without one, a guard watches over each reply. Of
+what is left, the floor keeps other voices out of a turn.
 """
 
 import math
 from collections import deque
 
+from edgeturn.hearing.floor import Floor
 from edgeturn.hearing.gate import Source, VadFrame
 from edgeturn.hearing.history import History
 from edgeturn.hearing.playback import Playback, Presence
@@ -28,10 +30,12 @@ class Attribution:
         voiceprints: Voiceprints,
         words: ReplyWords,
         echo_cancelled: bool,
+        one_voice: bool = False,
     ) -> None:
         self.user = user  # as last named by a command
         self._history, self._words, self._echo_cancelled = history, words, echo_cancelled
         self._voices = KnownVoices(voiceprints, deque(maxlen=_USER_FRAMES))
+        self.floor = Floor(voiceprints) if one_voice else None
         self._playback = Playback()
         self._guard: ReplyGuard | None = None
 
@@ -60,6 +64,8 @@ class Attribution:
 
     def forget_voices(self) -> None:
         self._voices.user_frames.clear()
+        if self.floor:
+            self.floor.reset()
 
     def ignored_speech_since(self, t: float) -> bool:
         """Whether it has taken for echo what may have been the user's."""
@@ -71,6 +77,8 @@ class Attribution:
             self._guard, frames = None, [weighed]
         else:
             frames = self._guard.attribute(frame, ipu) if self._guard else [frame]
+        if self.floor:
+            frames = [admitted for each in frames for admitted in self.floor.admit(each)]
         if ipu.in_progress and frames[-1].source is Source.USER:
             self._voices.user_frames.append(frame)
         return frames
@@ -81,4 +89,5 @@ class Attribution:
 
     def clean_span(self, ipu: Ipu) -> Span:
         """How far before and after an IPU its audio is worth taking."""
-        return self._guard.clean_span(ipu) if self._guard else (0.0, math.inf)
+        from_s, until_s = self._guard.clean_span(ipu) if self._guard else (0.0, math.inf)
+        return max(from_s, self.floor.clean_from_s) if self.floor else from_s, until_s

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from edgeturn.audio import RATE
 from edgeturn.controls import MAX_PREROLL_S
 from edgeturn.errors import EdgeturnError
 from edgeturn.hearing.attribution import Attribution
 from edgeturn.hearing.blocks import BLOCK, BLOCK_S
+from edgeturn.hearing.floor import OVERHEARD_S, Change, Handover
 from edgeturn.hearing.gate import SpeechGate
 from edgeturn.hearing.history import History
 from edgeturn.hearing.reply import Reply
@@ -44,11 +44,15 @@ class Hearing:
         user: str = DEFAULT_USER,
         words: ReplyWords = NO_WORDS,
         echo_cancelled: bool = False,
+        on_handover: Callable[[Handover], None] | None = None,
     ) -> None:
+        """Without `on_handover`, every voice is the user's."""
         self.history = History(_KEPT_S)
         voiceprints = Voiceprints(lambda: networks.load("voiceprints"))
-        self.attribution = Attribution(user, self.history, voiceprints, words, echo_cancelled)
-        self._networks = networks
+        self.attribution = Attribution(
+            user, self.history, voiceprints, words, echo_cancelled, one_voice=bool(on_handover)
+        )
+        self._networks, self._on_handover = networks, on_handover
         self._canceller: Canceller | None = None
         self.restart()
 
@@ -83,14 +87,15 @@ class Hearing:
 
     def hear(self, block: bytes) -> Iterator[Ipu]:
         """The latest IPU, each time that there is news of it."""
-        attribution, segmenter = self.attribution, self._segmenter
+        attribution = self.attribution
         for unattributed in self._gate.process(block):
-            for frame in attribution.attribute(unattributed, segmenter.ipu):
-                ipu = segmenter.update(frame)
+            for frame in attribution.attribute(unattributed, self._segmenter.ipu):
+                ipu = self._segmenter.update(frame)
                 from_s, until_s = attribution.clean_span(ipu)
                 ipu.user, ipu.clean_span = attribution.user, (max(from_s, self._start_s), until_s)
                 ipu.is_sure = attribution.is_sure_of(ipu)
-                yield ipu
+                if self._hand_over(ipu):
+                    yield ipu
 
     def skip(self, block: bytes) -> None:
         """Only measure the level, and any reply's echo. After this, hearing needs a `restart`."""
@@ -105,13 +110,38 @@ class Hearing:
         now_s = self.history.end_s
         if self.attribution.guard:
             preroll_s = max(preroll_s, _WARM_UP_S)
-        preroll = self.history.between(now_s - round(preroll_s / BLOCK_S) * BLOCK_S, now_s)
-        self._start_s = now_s - len(preroll) / RATE
+        preroll = self._blocks_before(now_s, preroll_s)
+        self._start_s = now_s - len(preroll) * BLOCK_S
+        if self.attribution.floor:
+            self.attribution.floor.reset()
         self._gate, self._segmenter = SpeechGate(self._networks.gate, self._start_s), Segmenter()
-        return [block.tobytes() for block in preroll.reshape(-1, BLOCK)]
+        return preroll
+
+    def overhear(self, since_s: float) -> None:
+        """After a `restart`: learn of any talk that was going on before it, from that time on."""
+        if floor := self.attribution.floor:
+            blocks = self._blocks_before(self._start_s, min(self._start_s - since_s, OVERHEARD_S))
+            gate = SpeechGate(self._networks.gate, self._start_s - len(blocks) * BLOCK_S)
+            floor.overhear(
+                [each for block in blocks for each in gate.process(block)], self._start_s
+            )
 
     def forget_audio(self) -> None:
         self.history.forget()
         self.attribution.forget_voices()
         if self._canceller:
             self._canceller.forget_audio()
+
+    def _hand_over(self, ipu: Ipu) -> bool:
+        """Returns whether the IPU still stands."""
+        if not (self.attribution.floor and self._on_handover):
+            return True
+        for handover in self.attribution.floor.weigh(ipu):
+            self._on_handover(handover)
+            if handover.change is Change.TALK_AFTER:
+                self._segmenter = Segmenter()
+        return ipu is self._segmenter.ipu
+
+    def _blocks_before(self, end_s: float, seconds: float) -> list[bytes]:
+        samples = self.history.between(end_s - round(seconds / BLOCK_S) * BLOCK_S, end_s)
+        return [block.tobytes() for block in samples.reshape(-1, BLOCK)]

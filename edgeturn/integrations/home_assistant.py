@@ -129,6 +129,7 @@ def _turn_entities(topics: Topics, event_topic: str) -> dict[str, Entity]:
             min=1,
             max=64,
         ),
+        "speaker": entity("sensor", "Last speaker", "account-question", **reading("speaker")),
         "pace": entity("sensor", "Pace", "metronome", **reading("pace"), state_class="measurement"),
     }
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from paho.mqtt.client import MQTTMessage
@@ -39,6 +40,8 @@ class Presence:
     def show_state(self, status: Status, saved: bool) -> None:
         state = {
             "user": status.user,
+            "speaker": status.speaker,
+            "enrolment": asdict(status.enrolment) if status.enrolment else None,
             "mode": status.mode,
             "muted": status.muted,
             "phase": status.phase,

@@ -12,6 +12,7 @@ from edgeturn.controls import (
     Abort,
     Control,
     End,
+    Enrol,
     Forget,
     Listen,
     Mute,
@@ -22,22 +23,28 @@ from edgeturn.controls import (
     Unmute,
 )
 from edgeturn.decision.policy import Verdict
+from edgeturn.errors import EdgeturnError
 from edgeturn.events import Event, Interruption
 from edgeturn.hearing.blocks import BlockCutter
 from edgeturn.hearing.chain import Hearing
 from edgeturn.hearing.reply import Reply
+from edgeturn.hearing.reply_evidence import LONGEST_LAG_S
 from edgeturn.hearing.reply_words import ReplyWords
 from edgeturn.hearing.segmenter import PAUSE_S
+from edgeturn.turns.enrolment import ENROLLED, Enrolment, EnrolmentStatus
 from edgeturn.turns.machine import Phase, TurnMachine
 from edgeturn.turns.models import Models, Sentences
 from edgeturn.turns.recognition import Recognition, Recognizers
+from edgeturn.turns.speakers import Speaker, Speakers
 from edgeturn.turns.utterance import PauseObserver, TurnContext, Utterance
 from edgeturn.users.profile import DEFAULT_USER, Profile
 
 
 @dataclass(frozen=True)
 class Status:
-    user: str
+    user: str  # as set
+    speaker: str  # of the last committed turn
+    enrolment: EnrolmentStatus | None  # the latest
     mode: str
     muted: bool
     patience: float
@@ -64,23 +71,31 @@ class Engine:
         user: str = DEFAULT_USER,
         on_pause: PauseObserver | None = None,
         live: bool = False,
+        speakers: Speakers | None = None,
     ) -> None:
+        """`speakers` takes the place of `profiles`, for engines that hear the same people."""
         config = config or Config()
         self._settings = config.turns
         self._models = models = models or Models.load(config)
-        self._profiles = {} if profiles is None else profiles
+        self._speakers = speakers or Speakers(config, models, profiles)
+        self._last_speaker: Speaker | None = None
+        self._enrolment: Enrolment | None = None
         self._on_pause = on_pause
         self._patience, self._muted = config.turns.patience, False
         self._recognizers = Recognizers(models, config.transcriber.timeout_s, live)
         self._cutter = BlockCutter()
         recognise = self._recognizers.recognise if models.recognizer.gives_text else None
         words = ReplyWords(models.language, recognise)
-        self._hearing = Hearing(models.networks, user, words, config.turns.echo_cancelled)
+        self._machine = TurnMachine(config.turns, self._begin_utterance, self._learn_from)
+        one_voice = config.voices.one_per_turn and models.voiceprint_network
+        hand_over = self._machine.hand_over if one_voice else None
+        self._hearing = Hearing(
+            models.networks, user, words, config.turns.echo_cancelled, hand_over
+        )
         self._history, self._attribution = self._hearing.history, self._hearing.attribution
         self.reference_channel = config.reference.own_channel  # of a file or stream that it hears
         if config.reference.is_set:
             self._hearing.expect_reference()
-        self._machine = TurnMachine(config.turns, self._begin_utterance, self._learn_from)
         self._reply: Reply | None = None
         self._expected_by_reply: Sentences | None = None
         self._expected_by_listen: Sentences | None = None
@@ -94,13 +109,19 @@ class Engine:
 
     @property
     def profile(self) -> Profile:
-        return self._profiles.get(self._attribution.user) or Profile()
+        """The user's as set, or else that of the voice that spoke last."""
+        user, last = self._attribution.user, self._last_speaker
+        if last and user == self._speakers.shared_user and self._speakers.is_known(last.user):
+            return last.profile
+        return self._speakers.profile(user)
 
     @property
     def status(self) -> Status:
         machine = self._machine
         return Status(
             user=self._attribution.user,
+            speaker=self._speaker_id(),
+            enrolment=self._enrolment_status(),
             mode=self._settings.mode,
             muted=self._muted,
             patience=self._patience,
@@ -121,6 +142,8 @@ class Engine:
         for heard, played in self._cutter.cut(samples, reference):
             block = hearing.take(heard, played)
             machine.t = self._history.end_s
+            if self._enrolment and not machine.utterance:
+                self._enrolment.give_up_if_overdue(machine.t)
             if self._muted:
                 hearing.forget_audio()
             elif machine.attentive:
@@ -132,7 +155,7 @@ class Engine:
         return self._take_events()
 
     def control(self, control: Control) -> list[Event]:
-        """A template in `expect` that is not valid raises EdgeturnError, and changes nothing."""
+        """A bad template in `expect`, or an `enrol` that cannot be, raises and changes nothing."""
         self._machine.t = self.t
         match control:
             case Speaking():
@@ -143,6 +166,11 @@ class Engine:
                 self._attribution.user = user
             case Forget(user):
                 self._forget(user)
+            case Enrol(user, turns):
+                self._speakers.check_enrolment(user)
+                if self._muted:
+                    raise EdgeturnError("nobody can enrol while the microphone is muted")
+                self._enrolment = Enrolment(user, turns, self.t)
             case Listen():
                 self._listen(control)
             case End():
@@ -163,6 +191,8 @@ class Engine:
         """The audio breaks off: close whatever is open. More may be fed later."""
         self._machine.t = self.t
         self._machine.interrupt(reason)
+        if self._enrolment:
+            self._enrolment.end(f"the audio broke off ({reason})")
         self._hearing.expect_echo(None)
         self._hearing.forget_audio()
         self._hearing.restart()
@@ -176,6 +206,8 @@ class Engine:
         return events
 
     def _hear(self, block: bytes) -> None:
+        if floor := self._attribution.floor:
+            floor.follow(self._machine.floor_s)
         for ipu in self._hearing.hear(block):
             self._machine.hear(ipu)
         utterance = self._machine.utterance
@@ -189,7 +221,10 @@ class Engine:
         if self._muted:
             self._machine.interrupt("muted")
         elif not was_attentive:
-            for block in self._hearing.restart(preroll_s):
+            preroll = self._hearing.restart(preroll_s)
+            replied_s = (self._reply.end_s or self.t) + LONGEST_LAG_S if self._reply else 0.0
+            self._hearing.overhear(max(self._machine.used_until_s, replied_s))
+            for block in preroll:
                 self._hear(block)
 
     def _start_reply(self, speaking: Speaking) -> None:
@@ -207,10 +242,12 @@ class Engine:
             or (self._expected_by_reply if reply and reply.prompts(start_s) else None)
             or self._models.sentences
         )
+        enrolment = self._enrolment
         context = TurnContext(
             self._models,
             self._history,
-            self._profiles,
+            self._speakers,
+            enrolment.user if enrolment and enrolment.takes(start_s) else None,
             self._patience,
             reply,
             self._machine.requested,
@@ -222,16 +259,46 @@ class Engine:
         self._probability = verdict.probability
         if not verdict.noise and (utterance := self._machine.utterance):
             self._attribution.note_voice(utterance.voice)
+            if floor := self._attribution.floor:
+                floor.note_pause(end_s, verdict.probability)
         if self._on_pause:
             self._on_pause(end_s, verdict)
 
     def _learn_from(self, utterance: Utterance) -> None:
         if utterance.start_s >= self._forgotten_s.pop(utterance.user, 0.0):
-            profile = self._profiles.get(utterance.user) or Profile()
-            self._profiles[utterance.user] = utterance.added_to(profile)
+            self._last_speaker = Speaker(utterance.user, utterance.teach())
+        enrolment = self._enrolment
+        if enrolment and enrolment.takes(utterance.start_s) and utterance.user == enrolment.user:
+            self._enrol_from(utterance, enrolment)
+
+    def _enrol_from(self, utterance: Utterance, enrolment: Enrolment) -> None:
+        enrolment.heard_s = self._machine.t
+        if voiceprint := utterance.voiceprint():
+            enrolment.turns.append(voiceprint)
+        if len(enrolment.turns) >= enrolment.turns_wanted:
+            try:
+                self._speakers.enrol(enrolment.user, enrolment.turns)
+                enrolment.end(ENROLLED)
+            except (EdgeturnError, OSError) as error:
+                enrolment.end(str(error))
+
+    def _speaker_id(self) -> str:
+        """Nobody's, once they have been forgotten, be it by another process."""
+        last = self._last_speaker
+        is_known = last and self._speakers.is_known(last.user)
+        return last.user if last and is_known else self._speakers.shared_user
+
+    def _enrolment_status(self) -> EnrolmentStatus | None:
+        status = self._enrolment.status if self._enrolment else None
+        is_forgotten = (
+            status and status.result == ENROLLED and not self._speakers.is_known(status.id)
+        )
+        return None if is_forgotten else status
 
     def _forget(self, user: str) -> None:
-        self._profiles.pop(user, None)
+        self._speakers.forget(user)
+        if self._enrolment and self._enrolment.user == user:
+            self._enrolment = None
         self._attribution.forget_voices()
         if self._attribution.user == user:  # or their next turn would make the profile again
             self._attribution.user = DEFAULT_USER

@@ -13,6 +13,9 @@ is not yet known whether that was the same turn. This is settled at once if the 
 doubt, and otherwise at the next pause: by `restore`, by `cancel`, or by making the answer *final*.
 A final answer only waits for its `commit`, and the next turn waits behind it.
 
+Speech may prove to be another voice's after it was heard. A *handover* then takes it out of the
+open utterance, which is judged again as if that speech had been silence.
+
 The machine holds no audio and runs no model. What it needs to know, it asks the utterances.
 """
 
@@ -38,6 +41,7 @@ from edgeturn.events import (
     Restore,
     Speech,
 )
+from edgeturn.hearing.floor import Change, Handover
 from edgeturn.hearing.segmenter import PAUSE_S, Ipu, Span
 from edgeturn.languages import Phrase
 from edgeturn.recognizers.base import Transcript
@@ -69,12 +73,16 @@ class AnyUtterance(Protocol):
     start_s: float
     end_s: float
     ignored_speech: bool
+    other_voice_log_odds: float  # that its speaker is not that of the answer before it
 
     @property
     def audio(self) -> Samples: ...
 
     def grow(self, ipu: Ipu, start_s: float) -> None:
         """Take in the IPU from `start_s`, as far as it has come."""
+
+    def keep(self, start_s: float, end_s: float) -> None:
+        """Drop what lies outside these times, which leave some of its speech."""
 
     def judge(self) -> Verdict: ...
 
@@ -168,8 +176,24 @@ class TurnMachine(Generic[Utterance]):
         return self._open or (self._answer.utterance if self._answer else None)
 
     @property
+    def floor_s(self) -> float | None:
+        """The start of the turn that speech would now join."""
+        if self._answer and not self._answer.final:
+            return self._answer.utterance.start_s
+        return self._open.start_s if self._open else None
+
+    @property
+    def used_until_s(self) -> float:
+        """Earlier audio belongs to turns that are closed."""
+        return max(self._committed_until_s, self._used_until_s)
+
+    @property
     def wait_s(self) -> float | None:
         return max(self._pause.deadline_s - self.t, 0.0) if self._pause else None
+
+    @property
+    def _is_held_open(self) -> bool:
+        return self._request is not None and self._request.until_end
 
     def is_stale(self, turn: int | None, revision: int | None) -> bool:
         """Whether a reply to that `respond` comes after the user has gone on."""
@@ -186,6 +210,17 @@ class TurnMachine(Generic[Utterance]):
             start_s = max(ipu.start_s, self._used_until_s)
             if ipu.end_s > start_s:
                 self._follow_speech(ipu, start_s)
+
+    def hand_over(self, handover: Handover) -> None:
+        """It comes before `hear` tells of the IPU in which it was found."""
+        if not (utterance := self._open):
+            return
+        if handover.change is Change.TALK_AFTER:
+            self._drop_talk_after(utterance, handover.at_s)
+        elif handover.change is Change.SECOND_SPEAKER:
+            self._change_speaker(utterance, handover.at_s, handover.log_odds)
+        elif handover.at_s < utterance.end_s:
+            self._drop_talk_before(utterance, handover)
 
     def tick(self, onset_pending: bool) -> None:
         """Act on whatever has fallen due."""
@@ -209,7 +244,7 @@ class TurnMachine(Generic[Utterance]):
         """
         if self._answer:
             self._commit(self._answer)
-        unused_s = self.t - max(self._committed_until_s, self._used_until_s)
+        unused_s = self.t - self.used_until_s
         preroll_s = min(listen.preroll, max(unused_s, 0.0))
         settings = self._settings
         default_s = settings.max_turn_s if listen.until_end else settings.listen_timeout_s
@@ -274,6 +309,48 @@ class TurnMachine(Generic[Utterance]):
         if answer and not answer.final and answer.utterance.is_continued_by(self._open, False):
             self._restore(answer, self._open)
 
+    def _drop_talk_after(self, utterance: Utterance, at_s: float) -> None:
+        if at_s > utterance.start_s:
+            utterance.keep(utterance.start_s, at_s)
+            self._judge_pause()
+        elif self._revision and not self._answer:  # what was answered must still commit
+            self._judge_pause()
+        else:
+            self._cancel("other_voice")
+
+    def _drop_talk_before(self, utterance: Utterance, handover: Handover) -> None:
+        if (answer := self._answer) and not answer.final:
+            holds_the_user = handover.at_s < answer.utterance.end_s - _EDGE_S
+            if holds_the_user or handover.change is Change.UNASKED_TALK_BEFORE:
+                self._restore(answer, utterance)
+                utterance = answer.utterance
+            else:
+                self._leave_to_next_turn(answer)
+        if self._open:
+            utterance.keep(handover.at_s, utterance.end_s)
+            self._used_until_s = max(self._used_until_s, handover.at_s)
+
+    def _change_speaker(self, utterance: Utterance, at_s: float, log_odds: float) -> None:
+        """The first speaker's turn is over. The second's is the next, if one is listened for."""
+        answer, is_inside = self._answer, utterance.start_s < at_s < utterance.end_s
+        if answer and not answer.final and not is_inside:
+            utterance.other_voice_log_odds = log_odds  # it is settled at its pause
+        elif is_inside and log_odds > 0 and not (answer or self._is_held_open):
+            end_s = utterance.end_s
+            utterance.keep(utterance.start_s, at_s)
+            self._pause, self._used_until_s = None, max(self._used_until_s, at_s)
+            self._conclude(utterance, _reason(utterance.judge()))
+            if self._answer:
+                self._make_final(self._answer, SHORTEST_WINDOW_S)
+            if self.attentive:
+                self._follow_speech(Ipu(True, at_s, end_s), at_s)
+
+    def _leave_to_next_turn(self, answer: _Answer[Utterance]) -> None:
+        """The open utterance is no part of the answer."""
+        if self._settings.mode == "on_request":
+            self._cancel("unrequested")
+        self._make_final(answer, SHORTEST_WINDOW_S)
+
     def _stop_waiting_for_text(self, answer: _Answer[Utterance], start_s: float) -> None:
         """New speech never waits. Soon after the turn, or with no text to go by, it is the same."""
         is_soon = start_s - answer.utterance.end_s < SHORTEST_WINDOW_S
@@ -318,17 +395,14 @@ class TurnMachine(Generic[Utterance]):
         elif answer.utterance.is_continued_by(later, whole=True):
             self._restore(answer, later)
         else:
-            if self._settings.mode == "on_request":
-                self._cancel("unrequested")
-            self._make_final(answer, SHORTEST_WINDOW_S)
+            self._leave_to_next_turn(answer)
 
     def _wait_out(self, utterance: Utterance, pause: _Pause, onset_pending: bool) -> None:
-        held_open = self._request is not None and self._request.until_end
         limit_s = utterance.start_s + self._settings.max_turn_s
-        deadline_s = limit_s if held_open else min(pause.deadline_s, limit_s)
+        deadline_s = limit_s if self._is_held_open else min(pause.deadline_s, limit_s)
         verdict = pause.verdict
         if self.t >= deadline_s + RESPOND_GRACE_S * onset_pending - 1e-6:
-            self._conclude(utterance, "complete" if verdict.probability >= 0.5 else "timeout")
+            self._conclude(utterance, _reason(verdict))
         elif not (pause.announced or onset_pending) and self.t >= utterance.end_s + SHORTEST_WAIT_S:
             pause.announced = True
             if deadline_s - utterance.end_s >= NOTICEABLE_WAIT_S and not verdict.noise:
@@ -434,3 +508,7 @@ class TurnMachine(Generic[Utterance]):
 
     def _emit(self, kind: Callable[..., Event], **details: object) -> None:
         self.events.append(kind(turn=self._turn, t=round(self.t, 3), **details))
+
+
+def _reason(verdict: Verdict) -> RespondReason:
+    return "complete" if verdict.probability >= 0.5 else "timeout"

@@ -1,12 +1,13 @@
 """Everything that is loaded once, and that any number of engines may share."""
 
+import json
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from typing import Protocol, Self
 
 from edgeturn.audio import Samples
 from edgeturn.config import Config
-from edgeturn.decision.bundle import LANGUAGE, Bundle
+from edgeturn.decision.bundle import LANGUAGE, MANIFEST, Bundle
 from edgeturn.decision.judge import Judge, TrainedJudge
 from edgeturn.decision.policy import Policy
 from edgeturn.hearing.chain import Networks
@@ -41,6 +42,7 @@ class Models:
     language: Language
     sentences: Sentences | None = None
     transcriber: Transcriber | None = None
+    voiceprint_network: str | None = None  # its checksum. Without it, no voices are told apart
 
     @classmethod
     def load(
@@ -69,6 +71,7 @@ class Models:
             language=language,
             sentences=_load_sentences(config, language) if config.sentences else None,
             transcriber=transcriber,
+            voiceprint_network=voiceprint_network(bundle),
         )
 
     def expecting(self, answers: tuple[str, ...]) -> Sentences | None:
@@ -76,6 +79,10 @@ class Models:
         if not answers:
             return None
         return (self.sentences or _load_sentences(Config(), self.language)).expecting(answers)
+
+
+def voiceprint_network(bundle: Bundle) -> str:
+    return json.loads((bundle.folder / MANIFEST).read_bytes())["voiceprints.onnx"]
 
 
 def _load_sentences(config: Config, language: Language) -> Sentences:

@@ -46,10 +46,7 @@ class Recognition:
         self._request: Future[str] | None = None
         self._deadline_s = 0.0
         self._stream: Stream | None = None  # None after a failure
-        recognizer = shared.models.recognizer
-        self._stream = self._guarded(
-            lambda: sentences.stream(recognizer) if sentences else recognizer.stream()
-        )
+        self._open_stream()
 
     @property
     def audio(self) -> Samples:
@@ -64,6 +61,12 @@ class Recognition:
         self._withdraw_request()
         if stream := self._stream:
             self._guarded(lambda: stream.feed(samples))
+
+    def start_over(self, samples: Samples) -> None:
+        """With these in place of all that was fed."""
+        self._pieces = []
+        self._open_stream()
+        self.feed(samples)
 
     def peek(self) -> Transcript | None:
         """The device's own reading so far. None if it gives no text, or has failed."""
@@ -101,6 +104,12 @@ class Recognition:
         )
         sure_locally = self._peeked and self._peeked.match and not remote.match
         return self.local_transcript() if sure_locally else remote
+
+    def _open_stream(self) -> None:
+        recognizer, sentences = self._shared.models.recognizer, self._sentences
+        self._stream = self._guarded(
+            lambda: sentences.stream(recognizer) if sentences else recognizer.stream()
+        )
 
     def _remote_text(self) -> str:
         if not self._request:

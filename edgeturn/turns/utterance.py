@@ -1,29 +1,36 @@
 """What the user has said in one turn: its audio, its words, and what the models make of them."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from edgeturn.audio import Frames, Samples
+from edgeturn.audio import RATE, Frames, Samples
 from edgeturn.audio.frontend import COLUMNS, Frontend
 from edgeturn.decision import rules
 from edgeturn.decision.cues import gather_cues
 from edgeturn.decision.judge import Judgement
-from edgeturn.decision.policy import SHORTEST_WAIT_S, Verdict, probability
+from edgeturn.decision.policy import LONGEST_WAIT_S, SHORTEST_WAIT_S, Verdict, probability
 from edgeturn.hearing.history import History
 from edgeturn.hearing.reply import Reply
 from edgeturn.hearing.segmenter import PAUSE_S, Ipu, Span
 from edgeturn.hearing.voice import Voice, measure_voice
+from edgeturn.hearing.voiceprint import Voiceprint
 from edgeturn.languages import Phrase
 from edgeturn.recognizers.base import Transcript
 from edgeturn.turns.models import Models
 from edgeturn.turns.recognition import Recognition
+from edgeturn.turns.speakers import Speaker, Speakers
 from edgeturn.users.profile import DEFAULT_USER, Profile
 
 LEAD_S = 0.2  # kept before each IPU; the rest of a long pause is dropped
+_FADE_S, _FADED = 0.06, 0.03  # how soon another voice is turned down, and to what share
+_MORE_TO_TELL = 1.25  # times as much audio, before the voice is identified again
+# The better two fragments fit together, the surer must the voice be that they are two people's.
+_WORDS_AGAINST_VOICE = (-4.0, 0.0, 2.0), (-2.7, 0.0, 1.5)
+_SURELY_ANOTHER_LOG_ODDS = 3.0
 _VOICE_FRAMES = 800  # what pitch and loudness norms are measured on
 
 PauseObserver = Callable[[float, Verdict], None]
@@ -35,7 +42,8 @@ class TurnContext:
 
     models: Models
     history: History
-    profiles: Mapping[str, Profile]
+    speakers: Speakers
+    enrolling: str | None  # whose voice is being learned
     patience: float
     reply: Reply | None  # what the user is reacting to
     is_requested: bool  # by a `listen`
@@ -44,13 +52,17 @@ class TurnContext:
 
 class Utterance:
     def __init__(self, context: TurnContext, recognition: Recognition, start_s: float) -> None:
-        self.user = DEFAULT_USER
+        self.user = self._named = DEFAULT_USER
+        self._speaker: Speaker | None = None
+        self._samples_identified = 0
         self.start_s = self.end_s = start_s
         self.ignored_speech = False
+        self.other_voice_log_odds = -math.inf
         self._context, self._recognition = context, recognition
         self._ipus: list[Span] = []
         self._announced_pauses: set[float] = set()  # by their starts; they tell nothing of tempo
         self._taken_until_s = 0.0
+        self._taken: list[tuple[int, int]] = []  # the samples that its audio is made of
         self._frontend = Frontend()
         self._frames: Frames = np.empty((0, COLUMNS), np.float32)
         self._samples_framed = 0
@@ -65,9 +77,19 @@ class Utterance:
     def voice(self) -> Voice:
         return self._judge()[0].cues.voice
 
+    @property
+    def speaker(self) -> Speaker:
+        """As far as its speech has told by now."""
+        frames = self._recent_frames()
+        if not self._speaker or self._samples_framed > _MORE_TO_TELL * self._samples_identified:
+            found = self._context.speakers.identify(self._named, frames, measure_voice(frames))
+            self._speaker, self.user = found, found.user
+            self._samples_identified = self._samples_framed
+        return self._speaker
+
     def grow(self, ipu: Ipu, start_s: float) -> None:
-        if not self._has_paused:  # by then, who speaks is settled
-            self.user = ipu.user
+        if not self._has_paused:  # a later command is for the next turn
+            self.user = self._named = self._context.enrolling or ipu.user
         if self._ipus and start_s <= self.end_s:
             start_s = self._ipus.pop()[0]
         self._is_sure |= ipu.is_sure
@@ -77,8 +99,29 @@ class Utterance:
         from_s = max(self._taken_until_s, start_s - LEAD_S, earliest_s)
         until_s = min(ipu.end_s + PAUSE_S, history.end_s, latest_s)
         if until_s > from_s:
-            self._recognition.feed(history.between(from_s, until_s))
+            self._recognition.feed(samples := history.between(from_s, until_s))
+            self._taken.append((round(until_s * RATE) - len(samples), round(until_s * RATE)))
             self._taken_until_s = until_s
+
+    def keep(self, start_s: float, end_s: float) -> None:
+        """The judge needs the moments around the speech, so those stay, but turned down."""
+        kept = [(max(start, start_s), min(end, end_s)) for start, end in self._ipus]
+        self._ipus = [(start, end) for start, end in kept if start < end] or [(start_s, end_s)]
+        was_cut = self._ipus[0][0] > self.start_s, self._ipus[-1][1] < self.end_s
+        self.start_s, self.end_s = self._ipus[0][0], self._ipus[-1][1]
+        first, last = round((self.start_s - LEAD_S) * RATE), round((self.end_s + PAUSE_S) * RATE)
+        places = np.concatenate([np.arange(0), *(np.arange(*each) for each in self._taken)])
+        is_kept = (first <= places) & (places < last)
+        edges_s = self.start_s - _FADE_S, self.start_s, self.end_s, self.end_s + _FADE_S
+        before, after = (_FADED if each else 1 for each in was_cut)
+        gain = np.interp(places[is_kept] / RATE, edges_s, (before, 1, 1, after))
+        self._recognition.start_over((self.audio[is_kept] * gain).round().astype(np.int16))
+        taken = [(max(start, first), min(end, last)) for start, end in self._taken]
+        self._taken = [(start, end) for start, end in taken if start < end]
+        self._taken_until_s = min(self._taken_until_s, last / RATE)
+        self._frontend.reset()
+        self._frames, self._samples_framed, self._judged = self._frames[:0], 0, None
+        self._speaker = None
 
     def judge(self) -> Verdict:
         return self._judge()[1]
@@ -96,11 +139,11 @@ class Utterance:
         models, first = self._context.models, self._judge()[0]
         second = later._judge()[0] if whole else None
         if second and rules.are_one_turn(first, second, models.language):
-            return True
-        log_odds, interval_s = (
-            models.judge.log_odds_of_one_turn(first, second),
-            later.start_s - self.end_s,
-        )
+            return later.other_voice_log_odds < _SURELY_ANOTHER_LOG_ODDS
+        log_odds = models.judge.log_odds_of_one_turn(first, second)
+        if later.other_voice_log_odds > float(np.interp(log_odds, *_WORDS_AGAINST_VOICE)):
+            return False
+        interval_s = later.start_s - self.end_s
         return models.policy.should_restore(log_odds, interval_s, self._profile_now(), whole)
 
     def says(self, phrase: Phrase) -> bool:
@@ -112,15 +155,22 @@ class Utterance:
     def join(self, later: "Utterance") -> None:
         """The audio is joined, not the texts: a word may have been cut in two."""
         self._ipus += later._ipus
+        self._taken += later._taken
         self.end_s, self._taken_until_s, self._judged = later.end_s, later._taken_until_s, None
         self._recognition.feed(later.audio)
 
-    def added_to(self, profile: Profile) -> Profile:
-        """The profile, having learned from this turn."""
-        profile = profile.with_turn(self._pauses_s())
-        if reply := self._context.reply:
-            profile = profile.with_switching_pause(reply.answered_at(self.start_s))
-        return measure_voice(self._recent_frames()).added_to(profile)
+    def voiceprint(self) -> Voiceprint | None:
+        return self._context.speakers.voiceprint(self._recent_frames())
+
+    def teach(self) -> Profile:
+        """Its speaker's profile, having learned from this turn."""
+        voice, reply = measure_voice(self._recent_frames()), self._context.reply
+        pauses_s, switching_s = self._pauses_s(), reply.answered_at(self.start_s) if reply else None
+
+        def lesson(profile: Profile) -> Profile:
+            return voice.added_to(profile.with_turn(pauses_s).with_switching_pause(switching_s))
+
+        return self._context.speakers.learn(self.speaker, voice, lesson)
 
     def _judge(self) -> tuple[Judgement, Verdict]:
         if self._judged is None:
@@ -139,6 +189,7 @@ class Utterance:
         models, transcript = self._context.models, judgement.cues.transcript
         log_odds = rules.log_odds_of_ending(judgement.log_odds, transcript, models.language)
         wait_s = models.policy.wait_s(log_odds, profile, self._context.patience)
+        wait_s = max(wait_s, min(wait_s * self._slowness(), LONGEST_WAIT_S))
         if rules.announces_pause(transcript, models.language):
             self._announced_pauses.add(self.end_s)
             wait_s = max(wait_s, rules.ANNOUNCED_PAUSE_S)
@@ -148,6 +199,15 @@ class Utterance:
         return Verdict(
             transcript.text, probability(log_odds), wait_s, window_s, not self._has_speech
         )
+
+    def _slowness(self) -> float:
+        """The pace counts twice once earlier turns have shown it.
+
+        Waits that only keep step with their pauses would leave slow users twice the cut-offs of
+        others, as a few pauses understate how long the next may be.
+        """
+        profile = self.speaker.profile
+        return self._context.models.policy.pace(profile) if profile.log_pause_s.count else 1.0
 
     def _is_backchannel(self, judgement: Judgement) -> bool:
         reply, language = self._context.reply, self._context.models.language
@@ -169,10 +229,6 @@ class Utterance:
             if start_s - end_s >= SHORTEST_WAIT_S and end_s not in self._announced_pauses
         ]
 
-    @cached_property
-    def _profile(self) -> Profile:
-        return self._context.profiles.get(self.user) or Profile()
-
     def _profile_now(self) -> Profile:
         """A turn's earlier pauses already tell how long its next may be."""
-        return self._profile.with_pauses(self._pauses_s())
+        return self.speaker.profile.with_pauses(self._pauses_s())

@@ -9,6 +9,7 @@ from pathlib import Path
 from edgeturn.durable import locked, make_folder, replace_file
 from edgeturn.errors import EdgeturnError
 from edgeturn.users.record import MAX_RECORD_BYTES, NewerFormatError, Record
+from edgeturn.users.voices import VoiceFolder
 
 TIMESTAMP_STEP_S = 2.0  # changes closer together than this may get the same modification time
 
@@ -24,6 +25,7 @@ class RecordFolder:
 
     def __init__(self, state_dir: Path | str) -> None:
         self.path = Path(state_dir) / "profiles"
+        self.voices = VoiceFolder(state_dir)
         self._damaged = self.path / "damaged"
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._folder_stamp: tuple[int, ...] = ()
@@ -69,6 +71,8 @@ class RecordFolder:
     def save(self, record: Record) -> None:
         """Merges `record` into its file, so that another process's `forget` is never undone."""
         path = self._file(record.key)
+        if record.forgets:
+            self.voices.erase(record.key, sum(record.forgets))
         with locked(self.path):
             try:
                 stored = self.read(record.key)

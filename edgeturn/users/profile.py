@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 DEFAULT_USER = "default"
 MEMORY = 80  # older observations fade; Komatani et al. found tempo settled after this many
+MAX_VOICES = 8  # that share one user id, each with a tempo
 MAX_COUNTED_PAUSES = 3  # in one turn, so that one long story doesn't set the average
 SWITCHING_PAUSE_RANGE_S = (-3.5, 6.0)  # beyond it the user wasn't reacting to the reply
 
@@ -21,10 +22,15 @@ class Running:
 
     def plus(self, value: float, variance: float = 0.0) -> Self:
         """With one more observation, which may itself be a mean that has a `variance`."""
-        count = min(self.count + 1, MEMORY)
-        share, step = 1 / count, value - self.mean
-        spread = (1 - share) * (self.variance + share * step**2) + share * variance
-        return type(self)(count, self.mean + share * step, spread)
+        kept = replace(self, count=min(self.count, MEMORY - 1))
+        return kept.pooled(type(self)(1, value, variance))
+
+    def pooled(self, other: Self) -> Self:
+        if not other.count:
+            return self
+        share, step = other.count / (self.count + other.count), other.mean - self.mean
+        spread = (1 - share) * (self.variance + share * step**2) + share * other.variance
+        return type(self)(min(self.count + other.count, MEMORY), self.mean + share * step, spread)
 
     def estimate(self, prior: float, prior_count: float) -> float:
         """The mean, drawn towards `prior` while there are few observations."""
@@ -56,3 +62,22 @@ class Profile:
         if pause_s is None or not low <= pause_s <= high:
             return self
         return replace(self, switching_pause_s=self.switching_pause_s.plus(pause_s))
+
+    def pooled(self, other: "Profile") -> "Profile":
+        """As if one profile had learned the turns of both."""
+        averages = {
+            name: value.pooled(getattr(other, name))
+            for name, value in vars(self).items()
+            if isinstance(value, Running)
+        }
+        return Profile(self.turns + other.turns, **averages)
+
+    def without_voices(self) -> "Profile":
+        return Profile(*(getattr(self, each.name) for each in fields(Profile)))
+
+
+@dataclass(frozen=True)
+class SharedProfile(Profile):
+    """Of an id that several people use: all of them together, and each voice's own tempo."""
+
+    voices: tuple[Profile, ...] = ()

@@ -14,13 +14,16 @@ from typing import Annotated, Self
 from edgeturn.controls import UserId
 from edgeturn.errors import EdgeturnError
 from edgeturn.schema import Rule, between, build, convert
-from edgeturn.users.profile import Profile, Running
+from edgeturn.users.profile import MAX_VOICES, Profile, Running, SharedProfile
 
 FORMAT = 1
 MAX_RECORD_BYTES = 16_384
 MAX_FORGETS = 16  # older marks are dropped
 
 Count = Annotated[int, between(0, 2**53)]
+_Voices = Annotated[
+    tuple[Profile, ...], Rule(lambda voices: len(voices) <= MAX_VOICES, f"at most {MAX_VOICES}")
+]
 
 
 class NewerFormatError(EdgeturnError):
@@ -72,7 +75,14 @@ class Record:
         version = values.pop("format", None) if isinstance(values, dict) else None
         if convert(Annotated[int, between(1, 1000)], version, "format") > FORMAT:
             raise NewerFormatError(f"written by a newer edgeturn (format {version})")
+        profile = values.get("profile")
+        voices = profile.pop("voices", None) if isinstance(profile, dict) else None
         record = build(cls, values)
+        if record.profile and voices is not None:
+            shared = SharedProfile(
+                **vars(record.profile), voices=convert(_Voices, voices, "voices")
+            )
+            record = replace(record, profile=shared)
         if record.forgets != _latest(record.forgets):
             raise EdgeturnError(f"forgets must be at most {MAX_FORGETS} rising numbers")
         if record.profile is None:
@@ -97,6 +107,8 @@ def _seniority(record: Record) -> tuple[int, tuple[object, ...]]:
 def _check_measurements(profile: Profile) -> None:
     """Refuses NaN, and whatever would overflow in a decision."""
     convert(Count, profile.turns, "turns")
+    for voice in profile.voices if isinstance(profile, SharedProfile) else ():
+        _check_measurements(voice)
     for name, running in vars(profile).items():
         if isinstance(running, Running):
             limit = 20 if name.startswith("log_") else 1000

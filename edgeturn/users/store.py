@@ -12,6 +12,7 @@ from edgeturn.errors import EdgeturnError
 from edgeturn.users.folder import RecordFolder
 from edgeturn.users.profile import Profile
 from edgeturn.users.record import Record, key_of
+from edgeturn.users.voices import VoiceStore
 
 SAVE_AFTER_S = 60.0  # also the time between tries on a failing disk
 FLUSH_BUDGET_S = 0.1  # `flush_if_due` starts no further save after this long
@@ -20,13 +21,14 @@ log = logging.getLogger(__name__)
 
 
 class ProfileStore(MutableMapping[str, Profile]):
-    """Only `flush_if_due` and `close` write. Threads may share a store, and processes its folder.
+    """Only `flush_if_due` and `close` write profiles. Threads may share it, processes its folder.
 
     Every lookup reads the user's file, so a `forget` from the command line applies at once.
     """
 
     def __init__(self, state_dir: Path | str, clock: Callable[[], float] = time.monotonic) -> None:
         self._folder = RecordFolder(state_dir)
+        self.voices = VoiceStore(state_dir, lambda key: sum(self.record(key).forgets))
         self._clock = clock
         self._lock = threading.RLock()  # for the fields below; not held during a save
         self._unsaved: dict[str, Record] = {}
@@ -121,6 +123,7 @@ class ProfileStore(MutableMapping[str, Profile]):
     def flush_if_due(self) -> None:
         """Saves a forget or a new user at once, and other changes when SAVE_AFTER_S old."""
         now = self._clock()
+        self.voices.retry_erasing()
         with self._lock:
             due = sorted((at, key) for key, at in self._due_at.items() if at <= now)
         for _, key in due:

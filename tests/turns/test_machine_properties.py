@@ -7,6 +7,7 @@ import pytest
 from edgeturn.config import TurnSettings
 from edgeturn.controls import Listen
 from edgeturn.decision.policy import Verdict
+from edgeturn.hearing.floor import Change, Handover
 from edgeturn.hearing.segmenter import Ipu
 from edgeturn.recognizers.base import Transcript
 from edgeturn.turns.machine import TurnMachine
@@ -27,6 +28,10 @@ class Whimsical:
     def grow(self, ipu, start_s):
         if ipu.end_s > self.end_s:
             self.end_s, self.text_due_s = ipu.end_s, None
+
+    def keep(self, start_s, end_s):
+        self.start_s, self.end_s = max(start_s, self.start_s), min(end_s, self.end_s)
+        assert self.start_s < self.end_s
 
     def judge(self):
         rng = self.rng
@@ -56,7 +61,13 @@ class Whimsical:
         self.end_s = later.end_s
 
 
-def play(seed, noise_share=0.15, command_shares=(0, 0.005, 0.05), restores=(True,) * 4 + (False,)):
+def play(
+    seed,
+    noise_share=0.15,
+    command_shares=(0, 0.005, 0.05),
+    restores=(True,) * 4 + (False,),
+    handover_share=0,
+):
     rng = random.Random(seed)
     settings = TurnSettings(
         mode=rng.choice(["always", "on_request"]), restore=rng.choice(restores), max_turn_s=5
@@ -85,6 +96,10 @@ def play(seed, noise_share=0.15, command_shares=(0, 0.005, 0.05), restores=(True
                 ipu.start_s = machine.t - 0.03
         if ipu.in_progress:
             ipu.end_s = machine.t
+        if handover_share and rng.random() < handover_share:
+            change = rng.choice(list(Change))
+            machine.hand_over(Handover(change, machine.t - rng.uniform(0.1, 3), rng.uniform(-1, 3)))
+            ipu.in_progress &= change is not Change.TALK_AFTER
         machine.hear(ipu)
         machine.tick(onset_pending=rng.random() < 0.2)
         if rng.random() < command_share:
@@ -105,6 +120,17 @@ def test_the_invariants_hold_whatever_happens(batch):
         assert len(learned) == sum(event.event_type == "commit" for event in events)
         seen |= {event.event_type for event in events}
     assert seen == {"speech", "hold", "respond", "restore", "commit", "cancel"}
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_the_invariants_hold_whenever_speech_proves_to_be_another_voices(batch):
+    reasons = set()
+    for seed in range(100 * batch, 100 * batch + 100):
+        events, learned = play(seed, handover_share=0.03)
+        check_invariants(events)
+        assert len(learned) == sum(event.event_type == "commit" for event in events)
+        reasons |= {getattr(event, "reason", None) for event in events}
+    assert "other_voice" in reasons
 
 
 def test_noise_alone_is_never_answered():

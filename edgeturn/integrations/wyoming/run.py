@@ -122,14 +122,15 @@ async def transcribe(backlog: Backlog, engine: Engine, timeout_s: float) -> Tran
 
 def _transcript(endings: list[Event], engine: Engine) -> Transcript:
     turns = [event for event in endings if isinstance(event, Commit)]
-    return Transcript(
-        text=" ".join(turn.text for turn in turns if turn.text),
-        context={"satellite": engine.status.user, "t": turns[-1].t if turns else engine.t},
-    )
+    satellite = engine.status.user
+    context = {"satellite": satellite, "t": turns[-1].t if turns else engine.t}
+    if turns and turns[-1].user != satellite:
+        context["user"] = turns[-1].user
+    return Transcript(text=" ".join(turn.text for turn in turns if turn.text), context=context)
 
 
 def _ends_the_wait(event: Event, timeout_s: float) -> bool:
-    """Noise doesn't, unless it has lasted past the timeout."""
+    """Noise or other talk doesn't, unless it has lasted past the timeout."""
     if isinstance(event, Cancel):
-        return event.reason != "noise" or event.t >= timeout_s
+        return event.reason not in ("noise", "other_voice") or event.t >= timeout_s
     return isinstance(event, Commit)

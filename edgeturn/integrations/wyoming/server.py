@@ -7,6 +7,7 @@ import signal
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 from edgeturn.audio import Samples
 from edgeturn.config import Config
@@ -19,10 +20,12 @@ from edgeturn.transcribers import load_transcriber
 from edgeturn.transcribers.transcriber import Transcriber
 from edgeturn.turns.engine import Engine
 from edgeturn.turns.models import Models
+from edgeturn.turns.speakers import Speakers
 from edgeturn.users.store import ProfileStore
 
 Address = tuple[str, int]
 
+_MOST_SATELLITES = 64  # whose voices are kept in memory
 _LASTING_ERRORS = errno.EADDRINUSE, errno.EACCES
 
 log = logging.getLogger(__name__)
@@ -42,6 +45,8 @@ class Server:
         )
         description = Description(self._models.recognizer, self._transcriber, self._language)
         self._profiles = ProfileStore(config.state_dir)
+        speakers = partial(Speakers, config, self._models, self._profiles)
+        self._speakers_at = lru_cache(_MOST_SATELLITES)(speakers)
         self._shared = Shared(config, description.info, self._make_engine, idle_s)
         self._addresses = addresses
         self._listeners: list[asyncio.Server] = []
@@ -126,7 +131,8 @@ class Server:
         if self._transcriber:
             language = self._language or request.language
             models = replace(models, transcriber=_InLanguage(self._transcriber, language))
-        return Engine(request.config, models, self._profiles, request.satellite)
+        speakers = self._speakers_at(request.satellite)
+        return Engine(request.config, models, user=request.satellite, speakers=speakers)
 
 
 @dataclass(frozen=True)
