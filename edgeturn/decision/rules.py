@@ -13,7 +13,8 @@ _FINAL_LOG_ODDS = 10.0
 _UNFINISHED_LOG_ODDS = -3.0
 # Under these log odds of an ending, a lone word is doubtful: if it was heard clearly, and if not.
 _CLEAR_WORD_LOG_ODDS, _UNCLEAR_WORD_LOG_ODDS = 0.5, 1.5
-_CLEAR_CONFIDENCE = 0.7
+_CLEAR_CONFIDENCE, _GARBLED_CONFIDENCE = 0.7, 0.4
+_CORRECTS_WITHIN_S = 1.05
 _LONGEST_BACKCHANNEL_S = 1.2
 
 
@@ -27,6 +28,18 @@ def log_odds_of_ending(judged: float, transcript: Transcript, language: Language
 
 def announces_pause(transcript: Transcript, language: Language) -> bool:
     return not transcript.match and language.says("hold_on", transcript.text)
+
+
+def is_a_users_speech(judgement: Judgement, certainty: float) -> bool:
+    """`certainty` is that it is no trace of the playback. Such a trace makes no clear words."""
+    confidence = judgement.cues.transcript.confidence
+    is_garbled = confidence is not None and confidence < _GARBLED_CONFIDENCE
+    return not judgement.noise and (certainty == 1 if is_garbled else certainty > 0)
+
+
+def may_be_a_correction(second: Judgement, interval_s: float) -> bool:
+    """Without its words, only the interval can tell."""
+    return not second.cues.transcript.text and interval_s < _CORRECTS_WITHIN_S
 
 
 def is_backchannel(cues: Cues, frames: Frames, language: Language) -> bool:

@@ -83,9 +83,8 @@ class Attribution:
             self._voices.user_frames.append(frame)
         return frames
 
-    def is_sure_of(self, ipu: Ipu) -> bool:
-        """False while it may all be a trace of the playback."""
-        return self._playback.last_sure_s >= ipu.start_s
+    def certainty_of(self, ipu: Ipu) -> float:
+        return self._playback.certainty_since(ipu.start_s)
 
     def clean_span(self, ipu: Ipu) -> Span:
         """How far before and after an IPU its audio is worth taking."""

@@ -93,7 +93,7 @@ class Hearing:
                 ipu = self._segmenter.update(frame)
                 from_s, until_s = attribution.clean_span(ipu)
                 ipu.user, ipu.clean_span = attribution.user, (max(from_s, self._start_s), until_s)
-                ipu.is_sure = attribution.is_sure_of(ipu)
+                ipu.certainty = attribution.certainty_of(ipu)
                 if self._hand_over(ipu):
                     yield ipu
 

@@ -29,7 +29,7 @@ class Ipu:
     start_s: float = 0.0
     end_s: float = 0.0
     user: str = DEFAULT_USER
-    is_sure: bool = True  # that it is a user's, and no trace of what the device plays
+    certainty: float = 1.0  # that it is a user's, and no trace of what the device plays
     clean_span: Span = (0.0, math.inf)  # how far around it the audio holds no other voice
 
 

@@ -66,7 +66,8 @@ class Utterance:
         self._frontend = Frontend()
         self._frames: Frames = np.empty((0, COLUMNS), np.float32)
         self._samples_framed = 0
-        self._has_paused = self._has_speech = self._is_sure = False
+        self._has_paused = self._has_speech = False
+        self._certainty = 0.0
         self._judged: tuple[Judgement, Verdict] | None = None
 
     @property
@@ -92,7 +93,7 @@ class Utterance:
             self.user = self._named = self._context.enrolling or ipu.user
         if self._ipus and start_s <= self.end_s:
             start_s = self._ipus.pop()[0]
-        self._is_sure |= ipu.is_sure
+        self._certainty = max(self._certainty, ipu.certainty)
         self._ipus.append((start_s, ipu.end_s))
         self.end_s, self._judged = ipu.end_s, None
         history, (earliest_s, latest_s) = self._context.history, ipu.clean_span
@@ -144,6 +145,8 @@ class Utterance:
         if later.other_voice_log_odds > float(np.interp(log_odds, *_WORDS_AGAINST_VOICE)):
             return False
         interval_s = later.start_s - self.end_s
+        if second and rules.may_be_a_correction(second, interval_s):
+            return True
         return models.policy.should_restore(log_odds, interval_s, self._profile_now(), whole)
 
     def says(self, phrase: Phrase) -> bool:
@@ -180,7 +183,7 @@ class Utterance:
             act = reply.act if reply and reply.prompts(self.start_s) else None
             cues = gather_cues(frames, measure_voice(frames), self._ipus, transcript, profile, act)
             judgement = context.models.judge.judge(cues)
-            self._has_speech |= self._is_sure and not judgement.noise
+            self._has_speech |= rules.is_a_users_speech(judgement, self._certainty)
             self._judged = judgement, self._verdict(judgement, profile)
             context.on_pause(self.end_s, self._judged[1])
         return self._judged
