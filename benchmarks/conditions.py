@@ -15,7 +15,7 @@ from edgeturn.audio import RATE, Samples
 from edgeturn.audio.files import read_audio
 from edgeturn.evaluation.recordings import Recording
 from models.training.noises import coloured, unit_level
-from models.training.rooms import speech_of
+from models.training.rooms import clipped, speech_of
 
 Condition = Callable[[Recording, Samples], Samples]
 
@@ -52,10 +52,6 @@ def in_noise(noises: Mapping[str, Path], recording: Recording, samples: Samples)
     noise = _read_noise(noises[recording.id])
     places = _rng(recording).integers(len(noise)) + np.arange(len(samples))
     return _mixed(recording, samples, noise.take(places, mode="wrap"), NOISE_SNR_DB)
-
-
-def clipped(sound: np.ndarray) -> Samples:
-    return sound.round().clip(-32768, 32767).astype(np.int16)
 
 
 def _mixed(recording: Recording, sound: np.ndarray, noise: np.ndarray, snr_db: float) -> Samples:

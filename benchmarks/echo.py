@@ -36,8 +36,8 @@ from edgeturn.hearing.blocks import BLOCK
 from edgeturn.languages.wording import word_errors
 from edgeturn.recognizers import load_recognizer
 from models.training.noises import coloured, unit_level
-from models.training.playback import EchoPath, as_samples, draw_path, talk, through
-from models.training.rooms import gain
+from models.training.playback import EchoPath, draw_path, talk, through
+from models.training.rooms import clipped, gain
 from models.training.workers import in_parallel
 
 CANCELLERS = ("edgeturn", "AEC3", "SpeexDSP")
@@ -122,8 +122,8 @@ def playback(home: Household, length: int, kind: int, rng: np.random.Generator) 
 def _recording(
     played: np.ndarray, echo: np.ndarray, wanted: np.ndarray, path: EchoPath
 ) -> Recorded:
-    reference = as_samples(played / np.abs(played).max() * 20_000)
-    return Recorded(as_samples((echo + wanted) * _LEVEL), reference, path.delay_s)
+    reference = clipped(played / np.abs(played).max() * 20_000)
+    return Recorded(clipped((echo + wanted) * _LEVEL), reference, path.delay_s)
 
 
 def alone(home: Household, seed: int) -> Recorded:
@@ -151,7 +151,7 @@ def over(home: Household, seed: int, echo_db: float | None) -> tuple[Recorded, f
     played, path = playback(home, len(user), seed // 2, rng), draw_path(rng, home.room)
     if echo_db is None:
         return (
-            Recorded(as_samples(user * _LEVEL), np.zeros(len(user), np.int16)),
+            Recorded(clipped(user * _LEVEL), np.zeros(len(user), np.int16)),
             start_s,
             said(turn),
         )

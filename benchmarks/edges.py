@@ -8,7 +8,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
-from benchmarks.conditions import clipped
 from benchmarks.household import household
 from benchmarks.other_voices import START_S, Scene
 from benchmarks.playing import load_models
@@ -21,7 +20,7 @@ from edgeturn.hearing.floor import Floor
 from edgeturn.hearing.gate import SpeechGate
 from edgeturn.hearing.voiceprint import Voiceprints
 from models.training.recipe import is_held_out
-from models.training.rooms import gain
+from models.training.rooms import clipped, gain
 from models.training.workers import in_parallel
 
 SCENES = 1200

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from benchmarks.conditions import NOISE_SNR_DB, clipped, in_noise
+from benchmarks.conditions import NOISE_SNR_DB, in_noise
 from benchmarks.markdown import ms, table
 from benchmarks.playing import (
     Setup,
@@ -26,6 +26,7 @@ from edgeturn.evaluation.recordings import Recording
 from edgeturn.events import Respond
 from edgeturn.turns.engine import Engine
 from models.training.noises import HELD_OUT, unit_level
+from models.training.rooms import clipped
 from models.training.workers import in_parallel
 
 LEVELS_DBFS = (-55, -40, -25, -10)  # RMS; the loudest clips

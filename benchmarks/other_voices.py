@@ -15,7 +15,6 @@ import numpy as np
 import soxr
 from scipy import signal
 
-from benchmarks.conditions import clipped
 from benchmarks.household import Household, household, recorded
 from benchmarks.markdown import ms, table
 from benchmarks.playing import models_for_a_turn, out_of
@@ -28,7 +27,7 @@ from edgeturn.events import Commit, Event, Respond
 from edgeturn.turns.engine import Engine
 from models.training.noises import coloured, unit_level
 from models.training.playback import through
-from models.training.rooms import gain, speech_of
+from models.training.rooms import clipped, gain, speech_of
 from models.training.workers import in_parallel
 
 LATER_S = 0.3  # than the answer in quiet

@@ -13,7 +13,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from benchmarks.conditions import clipped
 from benchmarks.household import Household, household, recorded, synthesised
 from benchmarks.markdown import table
 from benchmarks.playing import load_models, out_of
@@ -24,7 +23,7 @@ from edgeturn.controls import Act, Control, Listen, Speaking, Spoken
 from edgeturn.hearing.segmenter import Span
 from models.training.noises import coloured, unit_level
 from models.training.playback import small_loudspeaker, through
-from models.training.rooms import gain
+from models.training.rooms import clipped, gain
 from models.training.workers import in_parallel
 
 QUESTIONS = ("Shall I unlock the back door?", "Do you want me to start the washing machine now?")

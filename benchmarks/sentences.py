@@ -24,7 +24,6 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from benchmarks.conditions import clipped
 from benchmarks.markdown import ms, percent, table
 from benchmarks.playing import load_models
 from edgeturn import Commit, Config, Engine, Respond
@@ -38,6 +37,7 @@ from edgeturn.recognizers.base import Completeness, Transcript
 from edgeturn.sentences import KnownSentences
 from models.training.commands import HOME, NEAR_MISSES, draw, spoken
 from models.training.noises import unit_level
+from models.training.rooms import clipped
 
 ORDER_SNRS_DB = (6, 9, 12, 15, 18, 21, 24)
 VOICES = ("en_GB-cori-high", "en_US-john-medium", "en_US-ljspeech-medium")  # cori is in no fit

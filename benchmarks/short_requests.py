@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from benchmarks.conditions import clipped, far_field
+from benchmarks.conditions import far_field
 from benchmarks.markdown import ms, table
 from benchmarks.playing import MODES, Take, load_models, out_of, play
 from edgeturn.audio import RATE
@@ -24,7 +24,7 @@ from edgeturn.evaluation.recordings import Recording, load_manifest
 from edgeturn.evaluation.scores import TAIL_S
 from edgeturn.languages import ENGLISH
 from models.training.recipe import Recipe
-from models.training.rooms import whispered
+from models.training.rooms import clipped, whispered
 from models.training.voices import VOICE_RATE, piper
 from models.training.word_model import gather_sentences
 

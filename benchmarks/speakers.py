@@ -15,7 +15,6 @@ from statistics import median
 import numpy as np
 
 from benchmarks.adaptation import SLOW, stretched
-from benchmarks.conditions import clipped
 from benchmarks.household import Household, household
 from benchmarks.markdown import ms, table
 from benchmarks.playing import grouped, load_models, out_of
@@ -30,7 +29,7 @@ from edgeturn.turns.speakers import Speakers
 from edgeturn.users.profile import DEFAULT_USER, Profile
 from models.training.noises import coloured
 from models.training.playback import through
-from models.training.rooms import gain, speech_of
+from models.training.rooms import clipped, gain, speech_of
 from models.training.workers import in_parallel
 
 MEMBERS, GUESTS, ENROLMENT_TURNS, TURNS_EACH = 4, 4, 5, 8

@@ -18,7 +18,7 @@ COMMANDS = {
     "run": "listen to a microphone and publish turn events",
     "replay": "run the engine on audio files",
     "models": "list, fetch or install recognizer models",
-    "users": "show, export or forget user profiles",
+    "users": "show, enrol, export or forget users",
     "doctor": "check the microphone, models, broker and state folder",
     "monitor": "watch a running service",
     "evaluate": "score your own recordings and suggest a patience",

@@ -57,8 +57,7 @@ class Pipeline:
         self._takes += self._played(commands, range(_MORE_TAKES))
         self._takes += self._played(synthetic, range(1, 2))
         for folder in more:
-            recordings = load_recordings(folder, Networks(open_session(self._gate.result())))
-            self._takes += self._played(recordings, range(_MORE_TAKES))
+            self._takes += self._played(self._recordings_in(folder), range(_MORE_TAKES))
         self._takes.append(
             self._recognising(collect_noise, recipe.noise_scenes, noises, self._gate)
         )
@@ -91,7 +90,8 @@ class Pipeline:
         heard = [recording for recording in recorded if not is_held_out(recording)]
         users, played = heard + synthetic[:_SYNTHETIC_USERS], heard + synthetic
         echoes = Stage(work, suppressor.make_scenes, users, played, noises, recipe.echo_scenes)
-        clips = Stage(work, voiceprints.make_clips, heard, noises, recipe.voice_clips)
+        voices = heard + self._more_voices(data / "voices")
+        clips = Stage(work, voiceprints.make_clips, voices, noises, recipe.voice_clips)
         self._their_data: list[Stage[Any]] = [echoes, clips]
         templates = HOME, data / "commands/orders.yaml", NEAR_MISSES
         commands = templates, recipe.voices, noises, recipe.known_commands
@@ -107,6 +107,15 @@ class Pipeline:
             ),
             weighing.COEFFICIENTS: self._recognising(fit_sentences, recorded, *commands),
         }
+
+    def _recordings_in(self, folder: Path) -> list[Recording]:
+        return load_recordings(folder, Networks(open_session(self._gate.result())))
+
+    def _more_voices(self, folder: Path) -> list[Recording]:
+        if not folder.exists():
+            print(f"Without {folder}, the voiceprints learn from fewer voices than those that ship")
+            return []
+        return [each for each in self._recordings_in(folder) if not is_held_out(each)]
 
     def _played(self, turns: list[Recording], takes: range) -> list[Stage[list[Pause]]]:
         return [self._recognising(collect, turns, take, self._noises, self._gate) for take in takes]

@@ -11,7 +11,7 @@ from edgeturn.audio import RATE, Samples
 from edgeturn.evaluation.recordings import Recording
 from edgeturn.hearing.segmenter import Span
 from models.training.noises import Noises, coloured, unit_level
-from models.training.rooms import gain, restage
+from models.training.rooms import clipped, gain, restage
 
 Room = Callable[[np.random.Generator], np.ndarray]  # draws an impulse response
 
@@ -116,10 +116,8 @@ def draw_scene(
     reference = played / np.abs(played).max() * 32767 * gain(-rng.uniform(0, rng.choice([12, 30])))
     if rng.random() < 0.1:  # an analogue loopback
         reference += coloured(length, rng) * rng.uniform(1, 40)
-    microphone = as_samples((echo + wanted) * scale)
-    return Scene(
-        microphone, as_samples(reference), wanted * scale, speech, float(user_level * scale)
-    )
+    microphone = clipped((echo + wanted) * scale)
+    return Scene(microphone, clipped(reference), wanted * scale, speech, float(user_level * scale))
 
 
 def _playback(
@@ -179,7 +177,3 @@ def _user(
     if rng.random() < 0.75:
         sound = through(simulated_room(rng), sound)
     return sound, speech
-
-
-def as_samples(sound: np.ndarray) -> Samples:
-    return sound.round().clip(-32768, 32767).astype(np.int16)

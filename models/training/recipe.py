@@ -23,8 +23,8 @@ class Recipe:
     known_commands: int = 640
     echo_scenes: int = 3000
     suppressor_steps: int = 10_000
-    voice_clips: int = 30_000
-    voiceprint_steps: int = 6000
+    voice_clips: int = 60_000
+    voiceprint_steps: int = 14_000
 
 
 def hashed(name: str) -> int:

@@ -64,7 +64,10 @@ def in_a_room(
         sound = sound + coloured(len(sound), rng) * gain(-rng.uniform(15, 60))
     sound = _through_room_and_microphone(sound.astype(np.float32), rng)
     level_db = rng.uniform(-36, -16) if rng.random() < 0.7 else rng.uniform(-66, -2)
-    sound = unit_level(sound) * gain(level_db) * 32768
+    return clipped(unit_level(sound) * gain(level_db) * 32768)
+
+
+def clipped(sound: np.ndarray) -> Samples:
     return sound.round().clip(-32768, 32767).astype(np.int16)
 
 

@@ -15,7 +15,8 @@ from edgeturn.hearing.blocks import BLOCK, BLOCK_BYTES, BLOCK_FRAMES, BLOCK_S
 from edgeturn.hearing.gate import HINDSIGHT
 from models.training.fitting import export, fit
 from models.training.noises import NoiseFiles, load_noises
-from models.training.playback import as_samples, draw_scene
+from models.training.playback import draw_scene
+from models.training.rooms import clipped
 from models.training.workers import in_parallel
 
 SCENE_BLOCKS = 480
@@ -177,7 +178,7 @@ def _scene(
 def _levels(wanted: np.ndarray) -> np.ndarray:
     """Those that the residual would have, were there no echo."""
     masker, notch, silence, levels = Masker(), AdaptiveFilter(0), bytes(2 * BLOCK_BYTES), []
-    for block in as_samples(np.pad(wanted, (LAG, 0))[: len(wanted)]).reshape(-1, BLOCK):
+    for block in clipped(np.pad(wanted, (LAG, 0))[: len(wanted)]).reshape(-1, BLOCK):
         masker.analyse(block.tobytes(), notch.cancel(block.tobytes(), silence), silence)
         levels.append(masker.cues[0].copy())
     return np.array(levels)

@@ -16,8 +16,8 @@ from models.training.experts import Convolution, Residual
 from models.training.fitting import export, fit
 from models.training.gate import frame_scaling
 from models.training.noises import NoiseFiles, coloured, load_noises, unit_level
-from models.training.playback import as_samples, simulated_room, through
-from models.training.rooms import gain, speech_of
+from models.training.playback import simulated_room, through
+from models.training.rooms import clipped, gain, speech_of
 from models.training.workers import in_parallel
 
 CLIP_FRAMES = 260
@@ -130,5 +130,5 @@ def _clips(
             sound = sound + load_noises(noises).draw(length, rng) * gain(-rng.uniform(6, 25))
         sound = sound + coloured(length, rng) * gain(-rng.uniform(10, 55))
         level = 32768 * gain(rng.uniform(-55, -14))
-        clips.append(Frontend().process(as_samples(sound * level)).astype(np.float16))
+        clips.append(Frontend().process(clipped(sound * level)).astype(np.float16))
     return np.stack(clips), seed * len(SPEEDS) + speeds

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from edgeturn.audio import RATE
-from models.training.playback import EchoPath, as_samples, simulated_room
+from models.training.playback import EchoPath, simulated_room
+from models.training.rooms import clipped
 from tests.scenarios import sounds
 from tests.scenarios.stage import ASSISTANT, say
 
@@ -31,5 +32,5 @@ def echo_scene(played, decibels=0, user=(), room=0, **path):
     echo = EchoPath(simulated_room(rng, direct_db=(4, 12)), **path).echo_of(played)
     echo *= 2000 * 10 ** (decibels / 20) / echo.std()
     rest = np.pad(user, (0, len(played) - len(user))) + rng.normal(0, 10, len(played))
-    reference = as_samples(played / np.abs(played).max() * 20_000)
-    return SimpleNamespace(microphone=as_samples(echo + rest), reference=reference)
+    reference = clipped(played / np.abs(played).max() * 20_000)
+    return SimpleNamespace(microphone=clipped(echo + rest), reference=reference)

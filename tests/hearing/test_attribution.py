@@ -156,6 +156,18 @@ def test_with_a_reference_the_canceller_has_the_say():
     assert user_speech(stage, (1, 5, USER_DB, ASSISTANT)) == about(3, 4)
 
 
+@pytest.mark.parametrize(("sure_s", "certainty"), [(0, 0), (0.04, 0.25), (0.5, 1)])
+def test_speech_over_playback_is_certain_once_the_canceller_has_been_sure_for_a_while(
+    sure_s, certainty
+):
+    stage = attribution()
+    for block in range(300):
+        presence = 6 if 3.21 < block * BLOCK_S < 3.21 + sure_s else 1
+        stage.note_playback(block * BLOCK_S, Presence(presence, presence))
+    user_speech(stage, (3, 4, USER_DB, USER))
+    assert stage.certainty_of(Ipu(True, 3, 4)) == certainty
+
+
 def test_an_onset_is_where_the_level_rises_out_of_a_dip():
     (onset,) = onsets_within(list(frames((0, 1, -20, USER), (1.1, 2, -25, USER), until_s=1.9)))
     assert (onset.at_s, onset.rise_db) == pytest.approx((1.1, 45), abs=0.02)

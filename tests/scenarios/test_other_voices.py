@@ -47,7 +47,9 @@ def without_the_floor(audio):
     return engine.feed(audio) + engine.finish()
 
 
-OVERLAPS = pytest.mark.xfail(reason='the talk\'s "while" begins under the last word, and is kept')
+OVERLAPS = pytest.mark.xfail(
+    strict=True, reason='the talk\'s "while" begins under the last word, and is kept'
+)
 
 
 @pytest.mark.parametrize("mode", ["always", "on_request"])

@@ -137,7 +137,7 @@ def test_a_short_whole_request_is_answered_within_600_ms(text):
 
 
 @pytest.mark.parametrize("recognizer", [*SCRIPTED, "none"])
-@pytest.mark.parametrize("pause_s", [0.3, 0.8])
+@pytest.mark.parametrize("pause_s", [0.3, 0.8, 1.0])
 def test_a_request_is_never_committed_without_its_correction(pause_s, recognizer):
     audio = scene(0.5, "unlock the front door.", pause_s, "No, sorry, the back door.", 4)
     whole = "" if recognizer == "none" else "unlock the front door no sorry the back door"

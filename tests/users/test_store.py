@@ -3,6 +3,7 @@ import random
 import resource
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -197,8 +198,15 @@ def keep_saving(state_dir, reports):
         os.write(reports, turns.to_bytes(4))
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_thousand_kills_during_saves_lose_and_damage_nothing(tmp_path, caplog):
+def test_a_thousand_kills_during_saves_lose_and_damage_nothing(tmp_path):
+    """In a new process, as this one may by now be too large to fork so often."""
+    script = f"from tests.users.test_store import *; kill_while_saving(Path({str(tmp_path)!r}))"
+    checkout = Path(__file__).parents[2]
+    run = subprocess.run([sys.executable, "-c", script], cwd=checkout, capture_output=True)
+    assert (run.returncode, run.stderr) == (0, b"")  # a warning would be logged there
+
+
+def kill_while_saving(tmp_path):
     save(tmp_path, anna=after(0), bob=after(7))
     pauses, caught_writing = random.Random(0), 0
     for _ in range(1000):
@@ -220,7 +228,6 @@ def test_a_thousand_kills_during_saves_lose_and_damage_nothing(tmp_path, caplog)
         assert store["anna"] in (after(turns), after(turns + 1))
         assert store["bob"] == after(7)
     assert caught_writing
-    assert not caplog.messages
     assert len(list(tmp_path.glob("profiles/*"))) <= 3
 
 
