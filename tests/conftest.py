@@ -5,6 +5,13 @@ import sys
 import pytest
 
 from examples.rig import Rig
+from tests.scenarios import script
+
+
+@pytest.fixture(autouse=True)
+def new_script():
+    """Or the scripted recognizer would also look for the words of earlier tests."""
+    script.said.clear()
 
 
 @pytest.fixture
