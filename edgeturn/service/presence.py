@@ -58,7 +58,12 @@ class Presence:
             self._retain(self._topics.availability, ONLINE if available else OFFLINE)
 
     def on_connect(self) -> None:
-        self._published.clear()
+        """All is published again, but for what has already gone over this new connection."""
+        self._published = {
+            topic: sent
+            for topic, sent in self._published.items()
+            if not sent[1].disconnected.is_set()
+        }
 
     def on_tick(self) -> None:
         """What the broker has refused is published again."""
