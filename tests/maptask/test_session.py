@@ -6,10 +6,12 @@ import pytest
 
 from edgeturn import EdgeturnError, Engine
 from edgeturn.audio import RATE
+from edgeturn.controls import Speaking
 from edgeturn.decision.policy import Policy
 from edgeturn.maptask.conditions import models_for
 from edgeturn.maptask.dialogue import EVENTS, POINTER, read_channels
 from edgeturn.maptask.folder import BYTES_PER_S
+from edgeturn.maptask.listener import Kind, Listener, Response
 from edgeturn.maptask.voice import speak
 from examples.rig.speech import recording
 from tests.maptask.scripted import (
@@ -21,6 +23,16 @@ from tests.maptask.scripted import (
     record,
     talking,
 )
+
+ACTS = [
+    (Kind.ACKNOWLEDGEMENT, "acknowledgement"),
+    (Kind.REPRISE_FRAGMENT, "acknowledgement"),
+    (Kind.CLARIFICATION_REQUEST, "yes_no_question"),
+    (Kind.RESTART, "open_question"),
+    (Kind.REPETITION_REQUEST, "repeat_request"),
+    (Kind.GUESS, "yes_no_question"),
+    (Kind.ENDING, "statement"),
+]
 
 
 @pytest.fixture
@@ -96,6 +108,28 @@ def test_a_dialogue_runs_under_the_condition_that_its_recording_names(open_study
         setting = study.folder.dialogues[-1].setting
         assert (setting.condition, setting.map) == (task.condition, task.map.id)
         assert task.condition not in str([each | {"audio": ""} for each in page.messages])
+
+
+def test_the_engine_is_told_each_responses_text_and_act_and_the_turn_that_it_answers(
+    hasty, monkeypatch
+):
+    told, control = [], Engine.control
+    monkeypatch.setattr(Engine, "control", lambda *both: told.append(both[1]) or control(*both))
+    monkeypatch.setattr(Listener, "_choose", lambda *_: next(responses))
+    responses = iter(Response(kind, f"Response {at}.") for at, (kind, _) in enumerate(ACTS))
+    with talking(hasty, step=1) as page:
+        page.speak(INTRODUCTION_S, *["go to the church", 4.0] * len(ACTS))
+    introduction, *replies = (each for each in told if isinstance(each, Speaking))
+    assert (introduction.text, introduction.act) == (
+        page.of_type("say")[0]["text"],
+        "open_question",
+    )
+    assert [(each.text, each.act) for each in replies] == [
+        (f"Response {at}.", act) for at, (_, act) in enumerate(ACTS)
+    ]
+    assert [(each.turn, each.revision) for each in replies] == [
+        (each["turn"], each["revision"]) for each in page.events("respond")
+    ]
 
 
 def test_without_consent_nothing_is_written(study):
