@@ -110,17 +110,17 @@ class Engine:
     @property
     def profile(self) -> Profile:
         """The user's as set, or else that of the voice that spoke last."""
-        user, last = self._attribution.user, self._last_speaker
-        if last and user == self._speakers.shared_user and self._speakers.is_known(last.user):
+        user = self._attribution.user
+        if user == self._speakers.shared_user and (last := self._known_last_speaker()):
             return last.profile
         return self._speakers.profile(user)
 
     @property
     def status(self) -> Status:
-        machine = self._machine
+        machine, last = self._machine, self._known_last_speaker()
         return Status(
             user=self._attribution.user,
-            speaker=self._speaker_id(),
+            speaker=last.user if last else self._speakers.shared_user,
             enrolment=self._enrolment_status(),
             mode=self._settings.mode,
             muted=self._muted,
@@ -282,11 +282,10 @@ class Engine:
             except (EdgeturnError, OSError) as error:
                 enrolment.end(str(error))
 
-    def _speaker_id(self) -> str:
-        """Nobody's, once they have been forgotten, be it by another process."""
+    def _known_last_speaker(self) -> Speaker | None:
+        """None once they have been forgotten, be it by another process."""
         last = self._last_speaker
-        is_known = last and self._speakers.is_known(last.user)
-        return last.user if last and is_known else self._speakers.shared_user
+        return last if last and self._speakers.is_known(last.user) else None
 
     def _enrolment_status(self) -> EnrolmentStatus | None:
         status = self._enrolment.status if self._enrolment else None
