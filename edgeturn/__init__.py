@@ -10,7 +10,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from edgeturn.config import Config, load_config
 from edgeturn.errors import EdgeturnError
-from edgeturn.events import Cancel, Commit, Event, Hold, Match, Respond, Restore, Speech
+from edgeturn.events import Cancel, Commit, Event, Hold, Match, Respond, Restore, Speech, Wake
 
 if TYPE_CHECKING:
     from edgeturn.turns.engine import Engine
@@ -30,6 +30,7 @@ __all__ = [
     "Respond",
     "Restore",
     "Speech",
+    "Wake",
     "load_config",
     "replay",
 ]

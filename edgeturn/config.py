@@ -20,6 +20,7 @@ Name = Annotated[
 ]
 AlsaName = Annotated[str, Rule(lambda name: name and name.isprintable(), "an ALSA name")]
 Channel = Annotated[int, between(0, 31)]
+Mode = Literal["always", "on_request"]
 RecognizerName = Literal["auto", "vosk", "moonshine", "moonshine_base", "none"]
 _MQTT_NEEDS = {
     "password_file": "username",
@@ -40,11 +41,17 @@ def _state_dir() -> Path:
 @dataclass(frozen=True)
 class TurnSettings:
     patience: Patience = 1.0
-    mode: Literal["always", "on_request"] = "always"
+    mode: Mode = "always"
     restore: bool = True
     echo_cancelled: bool = False
     max_turn_s: Annotated[float, between(2, 120)] = 45.0
     listen_timeout_s: Annotated[float, between(0.1, 600)] = 8.0
+
+
+@dataclass(frozen=True)
+class WakeWordSettings:
+    models: tuple[Path, ...] = ()  # each a built-in model's name, or a file
+    threshold: Annotated[float, between(0.01, 0.99)] | None = None
 
 
 @dataclass(frozen=True)
@@ -152,11 +159,17 @@ class Config:
     reference: ReferenceSettings = ReferenceSettings()
     voices: VoiceSettings = VoiceSettings()
     profiles: ProfileSettings = ProfileSettings()
+    wake_word: WakeWordSettings = WakeWordSettings()
 
     def __post_init__(self) -> None:
         channel = self.reference.own_channel
         if channel is not None and channel == self.microphone.channel:
             raise EdgeturnError(f"channel {channel} cannot be both microphone and reference")
+
+    @property
+    def mode(self) -> Mode:
+        """With a wake word, turns open only on request."""
+        return "on_request" if self.wake_word.models else self.turns.mode
 
 
 def load_config(path: Path | str) -> Config:

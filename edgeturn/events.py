@@ -37,6 +37,14 @@ class Event:
 
 
 @dataclass(frozen=True)
+class Wake(Event):
+    """The wake word was said, and a request is awaited: stop any answer, light up or chime."""
+
+    event_type = "wake"
+    word: str
+
+
+@dataclass(frozen=True)
 class Speech(Event):
     """The user started to speak: pause any answer, duck the music."""
 

@@ -44,7 +44,7 @@ add_libraries() {
     for_arm64 "$1" pip "${install[@]}" --no-cache-dir --no-build-isolation --no-binary :all: \
         "$(grep ^pyalsaaudio packaging/requirements.txt)"
     pip "${install[@]}" --only-binary :all: --python-version "$1" \
-        --platform={linux,manylinux2014,manylinux_2_{27,28}}_aarch64 \
+        --platform={linux,manylinux2014,manylinux_2_{27,28,35}}_aarch64 \
         --requirement <(grep -v ^pyalsaaudio packaging/requirements.txt) dist/*aarch64.whl
     rm -rf "$site"/{bin,onnxruntime/{datasets,quantization,tools,transformers}} \
         "$site"/onnxruntime/capi/libonnxruntime.so* "$site"/*.dist-info/direct_url.json

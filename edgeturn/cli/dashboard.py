@@ -23,7 +23,7 @@ _BAR_WIDTH = 32
 _SHOWN_CHARACTERS = 120  # two rows
 _ROWS_ABOVE_EVENTS = 14
 _COLOURS = {
-    **dict.fromkeys(["speech", "speaking", "listening"], "cyan"),
+    **dict.fromkeys(["wake", "speech", "speaking", "listening"], "cyan"),
     **dict.fromkeys(["hold", "paused"], "yellow"),
     **dict.fromkeys(["respond", "restorable"], "green"),
     **{"restore": "magenta", "commit": "bold green", "cancel": "dim"},

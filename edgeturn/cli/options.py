@@ -28,6 +28,14 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
             "help": "what users are expected to say: YAML, .txt or home-assistant; repeatable",
         },
     ),
+    "wake-word": (
+        "wake_word.models",
+        {
+            "action": "append",
+            "metavar": "NAME",
+            "help": "okay_nabu, hey_jarvis, hey_mycroft, alexa or a model's file; repeatable",
+        },
+    ),
     "patience": (
         "turns.patience",
         {"type": float, "help": "above 1 cuts off less, below 1 answers sooner (default: 1)"},
@@ -58,7 +66,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
 }
 
-RECOGNITION = ("recognizer", "transcriber", "sentences")
+RECOGNITION = ("wake-word", "recognizer", "transcriber", "sentences")
 DEVICES = ("device", "reference-device", "reference-channel")
 
 

@@ -8,6 +8,7 @@ from edgeturn.users.profile import DEFAULT_USER
 
 # What follows the time, the turn and the type of each event.
 _DETAILS = {
+    "wake": "{word}",
     "speech": "",
     "hold": "{text}waiting {wait:.2f} s more",
     "respond": "{text}{reason}, p = {probability:.2f}, speech {start:.2f} to {end:.2f} s",

@@ -38,6 +38,7 @@ _WIDTH_IN = 12.0
 _STRIP_CHARACTERS, _MARGIN_CHARACTERS = 144, 19  # labels may run on into the right margin
 _SOUND_IN, _PITCH_IN, _PAUSE_LANE_IN, _EVENT_LANE_IN = 0.9, 0.8, 0.55, 0.25
 _EVENT_COLOURS = {
+    "wake": PURPLE,
     "speech": BLUE,
     "hold": AMBER,
     "respond": GREEN,

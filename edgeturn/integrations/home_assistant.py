@@ -11,7 +11,7 @@ from typing import Any
 from paho.mqtt.client import MQTTMessage
 
 from edgeturn.controls import PATIENCE_RANGE
-from edgeturn.events import Cancel, Commit, Hold, Respond, Restore, Speech
+from edgeturn.events import Cancel, Commit, Hold, Respond, Restore, Speech, Wake
 from edgeturn.service import health
 from edgeturn.service.adapter import Adapter, Host
 from edgeturn.service.outbox import Outbox
@@ -19,7 +19,7 @@ from edgeturn.service.topics import Topics
 from edgeturn.turns.machine import Phase
 
 BIRTH_TOPIC = "homeassistant/status"  # it does not follow the discovery prefix
-_EVENTS = Speech, Hold, Respond, Restore, Commit, Cancel
+_EVENTS = Wake, Speech, Hold, Respond, Restore, Commit, Cancel
 # The fields that hold none of the user's words. A new field stays out until it is listed.
 _WORDLESS = frozenset(
     {"event_type", "turn", "t", "time", "expires", "run", "seq", "user", "revision", "reason"}

@@ -4,7 +4,7 @@ The engine only routes: blocks to the stages of hearing, and what they find to t
 """
 
 from collections.abc import MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgeturn.audio import Samples
 from edgeturn.config import Config
@@ -75,7 +75,7 @@ class Engine:
     ) -> None:
         """`speakers` takes the place of `profiles`, for engines that hear the same people."""
         config = config or Config()
-        self._settings = config.turns
+        self._settings = replace(config.turns, mode=config.mode)
         self._models = models = models or Models.load(config)
         self._speakers = speakers or Speakers(config, models, profiles)
         self._last_speaker: Speaker | None = None
@@ -86,7 +86,7 @@ class Engine:
         self._cutter = BlockCutter()
         recognise = self._recognizers.recognise if models.recognizer.gives_text else None
         words = ReplyWords(models.language, recognise)
-        self._machine = TurnMachine(config.turns, self._begin_utterance, self._learn_from)
+        self._machine = TurnMachine(self._settings, self._begin_utterance, self._learn_from)
         one_voice = config.voices.one_per_turn and models.voiceprint_network
         hand_over = self._machine.hand_over if one_voice else None
         self._hearing = Hearing(
@@ -186,6 +186,10 @@ class Engine:
             case SetPatience(patience):
                 self._patience = patience
         return self._take_events()
+
+    def know(self, sentences: Sentences | None) -> None:
+        """These are the known sentences from the next turn on."""
+        self._models = replace(self._models, sentences=sentences)
 
     def interrupt(self, reason: Interruption) -> list[Event]:
         """The audio breaks off: close whatever is open. More may be fed later."""
