@@ -52,6 +52,7 @@ class TurnSettings:
 class WakeWordSettings:
     models: tuple[Path, ...] = ()  # each a built-in model's name, or a file
     threshold: Annotated[float, between(0.01, 0.99)] | None = None
+    required: bool = True
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,13 @@ class Config:
     @property
     def mode(self) -> Mode:
         """With a wake word, turns open only on request."""
-        return "on_request" if self.wake_word.models else self.turns.mode
+        wake_word = self.wake_word
+        return "on_request" if wake_word.models and wake_word.required else self.turns.mode
+
+    def always_listening(self) -> "Config":
+        """For audio that is all meant for it. A wake word is still left out of the text."""
+        turns, wake_word = replace(self.turns, mode="always"), self.wake_word
+        return replace(self, turns=turns, wake_word=replace(wake_word, required=False))
 
 
 def load_config(path: Path | str) -> Config:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 from edgeturn.audio import RATE
@@ -42,7 +41,7 @@ def check_recognizers(config: Config) -> Iterator[Finding]:
 
 def _time(config: Config, recognizer: Recognizer) -> tuple[float, float]:
     """The share of a core, and how late the last `respond` would be if the audio came live."""
-    config = replace(config, turns=replace(config.turns, mode="always"))
+    config = config.always_listening()
     models, audio = Models.load(config, recognizer), spoken_sample()
     for _ in range(2):  # the first round pays for warming up
         engine = Engine(config, models)

@@ -40,7 +40,7 @@ def sweep(
 
 def with_patience(config: Config, patience: float) -> Config:
     """Also always listening, as no recording holds a `listen`."""
-    return replace(config, turns=replace(config.turns, patience=patience, mode="always"))
+    return replace(config, turns=replace(config.turns, patience=patience)).always_listening()
 
 
 def score_turn(engine: Engine, recording: Recording, samples: Samples) -> Score:

@@ -37,7 +37,7 @@ class Server:
     ) -> None:
         # A client takes one transcript, so nothing can be restored. It may send a recording of
         # several turns, so the engine goes on listening after the first.
-        config = replace(config, turns=replace(config.turns, restore=False, mode="always"))
+        config = replace(config, turns=replace(config.turns, restore=False)).always_listening()
         self._transcriber = load_transcriber(config.transcriber) if config.transcriber.uri else None
         self._models = Models.load(config, transcriber=self._transcriber)
         self._language = self._models.recognizer.language or language_code(
