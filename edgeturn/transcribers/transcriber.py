@@ -7,10 +7,7 @@ it can still be withdrawn. A stale request that is overdue is dropped, and holds
 """
 
 import asyncio
-import os
 import re
-import socket
-import ssl
 import statistics
 import threading
 import time
@@ -23,6 +20,7 @@ from functools import cache
 
 from edgeturn.audio import RATE, Samples
 from edgeturn.audio.pcm import pcm_bytes
+from edgeturn.causes import cause_of
 from edgeturn.errors import EdgeturnError
 from edgeturn.limits import throttled_logger
 from edgeturn.transcribers.endpoint import Endpoint
@@ -102,7 +100,7 @@ class Transcriber:
             async with asyncio.timeout_at(deadline), self._slots:
                 yield
         except (EdgeturnError, OSError) as error:
-            cause = _cause(error) or f"no answer within {self._timeout_s:g} s"
+            cause = cause_of(error) or f"no answer within {self._timeout_s:g} s"
             raise EdgeturnError(f"{self.address}: {cause}") from None
 
     def _note_outcome(self, request: asyncio.Task[str]) -> None:
@@ -126,17 +124,6 @@ def _checked(answer: object, audio_s: float) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
         raise EdgeturnError("its text holds control characters")
     return text if _NO_SPEECH.sub("", text).strip() else ""
-
-
-def _cause(error: Exception) -> str:
-    """Empty for a timeout."""
-    if isinstance(error, ssl.SSLError):
-        return f"TLS failed: {getattr(error, 'verify_message', None) or error.reason}"
-    if isinstance(error, socket.gaierror):
-        return str(error.strerror)
-    if isinstance(error, OSError) and error.errno:
-        return os.strerror(error.errno)  # asyncio's own words name no cause
-    return "" if isinstance(error, TimeoutError) else str(error) or "the connection was lost"
 
 
 @cache
