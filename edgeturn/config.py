@@ -116,8 +116,27 @@ class ReferenceSettings:
 
 
 @dataclass(frozen=True)
+class PlaybackSettings:
+    device: AlsaName = "default"
+
+
+@dataclass(frozen=True)
+class AssistSettings:
+    """With a `url`, the service is a Home Assistant satellite."""
+
+    url: str | None = None
+    token_file: Path | None = None
+    ca_file: Path | None = None
+    area: str | None = None
+    pipeline: str | None = None
+    timeout_s: Annotated[float, between(0.5, 120)] = 15.0
+    chime: bool = True
+    open_microphone: bool = False
+
+
+@dataclass(frozen=True)
 class MqttSettings:
-    broker: str = "localhost:1883"
+    broker: str | None = None
     username: str | None = None
     password_file: Path | None = None
     tls: bool = False
@@ -161,6 +180,8 @@ class Config:
     voices: VoiceSettings = VoiceSettings()
     profiles: ProfileSettings = ProfileSettings()
     wake_word: WakeWordSettings = WakeWordSettings()
+    assist: AssistSettings = AssistSettings()
+    playback: PlaybackSettings = PlaybackSettings()
 
     def __post_init__(self) -> None:
         channel = self.reference.own_channel
@@ -172,6 +193,17 @@ class Config:
         """With a wake word, turns open only on request."""
         wake_word = self.wake_word
         return "on_request" if wake_word.models and wake_word.required else self.turns.mode
+
+    @property
+    def uses_broker(self) -> bool:
+        """A satellite does without one, unless a setting speaks of it or it waits for `listen`."""
+        return (
+            not self.assist.url
+            or self.mqtt != MqttSettings()
+            or self.home_assistant.discovery
+            or self.fleet.share_profiles
+            or (self.turns.mode == "on_request" and not self.wake_word.models)
+        )
 
     def always_listening(self) -> "Config":
         """For audio that is all meant for it. A wake word is still left out of the text."""

@@ -2,11 +2,11 @@
 
 import argparse
 import logging
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from edgeturn.cli.options import DEVICES, RECOGNITION, add_options, config_from
+from edgeturn.cli.options import DEVICES, RECOGNITION, SATELLITE, add_options, config_from
 from edgeturn.config import Config, TranscriberSettings
 from edgeturn.doctor.broker import check_service, look_at_broker
 from edgeturn.doctor.finding import Finding
@@ -16,10 +16,11 @@ from edgeturn.doctor.state import check_state_folder
 from edgeturn.doctor.transcriber import check_transcriber
 from edgeturn.errors import EdgeturnError
 from edgeturn.schema import between, convert
+from edgeturn.service.broker import Broker
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_options(parser, *DEVICES, "broker", "name", "state-dir", *RECOGNITION)
+    add_options(parser, *DEVICES, *SATELLITE, "broker", "name", "state-dir", *RECOGNITION)
     parser.add_argument("--seconds", type=float, default=3, help="how long to listen (default: 3)")
 
 
@@ -30,25 +31,35 @@ def main(args: argparse.Namespace) -> int:
     logging.getLogger("edgeturn.service").setLevel(logging.ERROR)
     failed = False
     for finding in _findings(config_from(args), seconds):
-        print(f"{finding.verdict:5} {finding.subject:11} {finding.text}", flush=True)
-        if finding.remedy:
-            print(f"{'':17} -> {finding.remedy}")
+        print(finding, flush=True)
         failed |= finding.verdict == "FAIL"
     return int(failed)
 
 
 def _findings(config: Config, seconds: float) -> Iterator[Finding]:
-    service_online = False
+    service_online = None  # only a broker knows
+    if config.uses_broker:
+        service_online = yield from _check_broker(config)
+    yield from check_microphone(config, seconds, service_online)
+    if config.assist.url:
+        from edgeturn.doctor.assist import check_assist
+        from edgeturn.integrations.assist.satellite import with_wake_word
+
+        config = with_wake_word(config)
+        yield from check_assist(config)
+    yield from check_recognizers(replace(config, transcriber=TranscriberSettings()))
+    yield from check_transcriber(config.transcriber)
+    yield check_state_folder(config.state_dir)
+
+
+def _check_broker(config: Config) -> Generator[Finding, None, bool]:
+    """Returns whether the service is online there."""
     try:
         sighting = look_at_broker(config)
     except EdgeturnError as error:
         remedy = "start one (apt install mosquitto), or check --broker and the [mqtt] settings"
         yield Finding("FAIL", "broker", str(error), remedy)
-    else:
-        service_online = sighting.online
-        yield Finding("ok", "broker", config.mqtt.broker)
-        yield from check_service(config.name, sighting)
-    yield from check_microphone(config, seconds, service_online)
-    yield from check_recognizers(replace(config, transcriber=TranscriberSettings()))
-    yield from check_transcriber(config.transcriber)
-    yield check_state_folder(config.state_dir)
+        return False
+    yield Finding("ok", "broker", str(Broker(config.mqtt)))
+    yield from check_service(config.name, sighting)
+    return sighting.online

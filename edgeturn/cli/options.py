@@ -58,6 +58,16 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "reference.device",
         {"metavar": "ALSA_NAME", "help": "or a device that has what is played"},
     ),
+    "playback-device": (
+        "playback.device",
+        {"metavar": "ALSA_NAME", "help": "the loudspeaker, for Assist's replies"},
+    ),
+    "assist": (
+        "assist.url",
+        {"metavar": "URL", "help": "be a satellite of this Home Assistant"},
+    ),
+    "token-file": ("assist.token_file", {"metavar": "F", "help": "holds its access token"}),
+    "area": ("assist.area", {"metavar": "NAME", "help": "this device's area there"}),
     "broker": ("mqtt.broker", {"metavar": "HOST:PORT", "help": "default: localhost:1883"}),
     "name": ("name", {"help": "this device's name in topics (default: the host name)"}),
     "home-assistant": (
@@ -68,6 +78,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 
 RECOGNITION = ("wake-word", "recognizer", "transcriber", "sentences")
 DEVICES = ("device", "reference-device", "reference-channel")
+SATELLITE = ("assist", "token-file", "area", "playback-device")
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -85,10 +96,22 @@ def add_action(actions: Any, name: str, summary: str, *options: str) -> argparse
 
 
 def config_from(args: argparse.Namespace) -> Config:
-    config = load_config(args.config) if args.config else Config()
+    return overridden(load_config(args.config) if args.config else Config(), given_settings(args))
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The values of the options that were given, by the name of their setting."""
+    values = {
+        setting: getattr(args, name.replace("-", "_"), None)
+        for name, (setting, _) in _OPTIONS.items()
+    }
+    return {setting: value for setting, value in values.items() if value is not None}
+
+
+def overridden(config: Config, settings: dict[str, Any]) -> Config:
     for name, (setting, _) in _OPTIONS.items():
-        if (value := getattr(args, name.replace("-", "_"), None)) is not None:
-            config = _override(config, setting.split("."), value, f"--{name}")
+        if setting in settings:
+            config = _override(config, setting.split("."), settings[setting], f"--{name}")
     return config
 
 

@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import Any
 
-from edgeturn.cli.options import DEVICES, RECOGNITION, add_options, config_from
+from edgeturn.cli.options import DEVICES, RECOGNITION, SATELLITE, add_options, config_from
 from edgeturn.cli.printer import print_event
 from edgeturn.integrations.fleet import Fleet
 from edgeturn.integrations.home_assistant import HomeAssistant
@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(
         parser,
         *DEVICES,
+        *SATELLITE,
         "broker",
         "name",
         "state-dir",
@@ -48,7 +49,14 @@ def main(args: argparse.Namespace) -> None:
         adapters.append(Fleet())
     if args.json or sys.stdout.isatty():  # anywhere else, transcripts would end up in a log
         adapters.append(_Printer(args.json))
-    service = Service(config, adapters)
+    played = None
+    if config.assist.url:
+        from edgeturn.integrations.assist.satellite import Satellite, with_wake_word
+
+        config = with_wake_word(config)
+        adapters.append(satellite := Satellite(config))
+        played = satellite.played
+    service = Service(config, adapters, played)
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: service.stop())
     service.run()

@@ -10,3 +10,7 @@ class Finding:
     subject: str
     text: str
     remedy: str = ""
+
+    def __str__(self) -> str:
+        remedy = f"\n{'':17} -> {self.remedy}" if self.remedy else ""
+        return f"{self.verdict:5} {self.subject:11} {self.text}{remedy}"

@@ -20,7 +20,9 @@ MAX_CLIPPED_SHARE = 0.001
 WEAK_CHANNEL_DB = 15
 
 
-def check_microphone(config: Config, seconds: float, service_online: bool) -> Iterator[Finding]:
+def check_microphone(
+    config: Config, seconds: float, service_online: bool | None
+) -> Iterator[Finding]:
     settings, reference = config.microphone, config.reference.own_channel
     yield Finding("note", "devices", ", ".join(list_microphones()) or "ALSA lists none")
     try:
@@ -44,15 +46,17 @@ def check_microphone(config: Config, seconds: float, service_online: bool) -> It
     if microphone.channels == channels:  # `plug` gives as many as asked for, the extra ones zeros
         frames = frames[:, : max(last_named, *np.flatnonzero(frames.any(axis=0)), 0) + 1]
     yield from _check_sound(frames, picker, is_set=settings.channel is not None)
-    yield from check_reference(settings, config.reference, frames, microphone.rate)
+    if config.reference.is_set or not config.assist.url:  # else a satellite has its own
+        yield from check_reference(settings, config.reference, frames, microphone.rate)
 
 
-def _unusable(device: str, cause: str, service_online: bool) -> Finding:
+def _unusable(device: str, cause: str, service_online: bool | None) -> Finding:
     if cause != os.strerror(EBUSY):
         remedy = "plug it in, join the audio group, or name one of the devices with --device"
         return Finding("FAIL", "microphone", f"{device}: {cause}", remedy)
-    if service_online:
-        text = f"the running service holds {device}"
+    if service_online is not False:
+        holder = "the running service" if service_online else "a program, probably the service,"
+        text = f"{holder} holds {device}"
         return Finding("note", "microphone", text, "stop the service to check the level")
     text = f"another program holds {device}; it may be edgeturn under another --name"
     return Finding("FAIL", "microphone", text, "stop it, or share the device through dsnoop")

@@ -64,7 +64,7 @@ def check_reference(
 def _judged(name: str, both: Samples) -> Finding:
     if np.ptp(both[:, 1].astype(int)) <= SILENT_RANGE:
         return Finding("note", "reference", f"{name} is silent", _PLAY_SOMETHING)
-    if not (cancelled := _cancel(both)):
+    if not (cancelled := cancel_echo(both)):
         text = f"the microphone hears nothing of {name}, or hears it first"
         return Finding("note", "reference", text, "if the loudspeaker is on, it is not this one")
     if cancelled.by_filter_db < LEAST_CANCELLED_DB:
@@ -75,7 +75,7 @@ def _judged(name: str, both: Samples) -> Finding:
 
 def _search(microphone: MicrophoneSettings, frames: Floats, rate: int) -> Finding:
     for setting, both in _candidates(microphone, frames, rate):
-        cancelled = _cancel(both)
+        cancelled = cancel_echo(both)
         is_echo = cancelled and cancelled.delay_s > _LEAST_DELAY_S
         if cancelled and is_echo and cancelled.by_filter_db > LEAST_CANCELLED_DB / 2:
             return Finding("note", "reference", f"found one: {cancelled}", f"set {setting}")
@@ -121,7 +121,7 @@ def _record_with(
     return np.frombuffer(audio, np.int16).reshape(-1, 2)
 
 
-def _cancel(both: Samples) -> Cancelled | None:
+def cancel_echo(both: Samples) -> Cancelled | None:
     """Measured on the last third, when the filter has learned. None if no echo is found."""
     canceller, heard, subtracted, left = Canceller(Bundle.load().network("suppressor")), [], [], []
     for block, played in BlockCutter().cut(both[:, 0], both[:, 1]):

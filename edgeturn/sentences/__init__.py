@@ -13,14 +13,15 @@ from edgeturn.recognizers.base import Recognizer, Stream, Transcript
 if TYPE_CHECKING:
     from edgeturn.sentences.automaton import Automaton
     from edgeturn.sentences.grammar import Grammar
+    from edgeturn.sentences.home_assistant import Names
     from edgeturn.sentences.loading import Library
 
 
 class _Loaded:
     """What one configuration's sentences share, whatever answers are expected."""
 
-    def __init__(self, config: Config, language: str) -> None:
-        self._config, self._language = config, language
+    def __init__(self, config: Config, language: str, names: "Names | None") -> None:
+        self._config, self._language, self._names = config, language, names
         self._library: Library | None = None
         self.sentences = (self._opened().sentences(),) if config.sentences else ()
         self.answers = lru_cache(16)(self._answers)  # assistants ask the same things again
@@ -31,7 +32,7 @@ class _Loaded:
     def _opened(self) -> "Library":
         from edgeturn.sentences.loading import Library
 
-        self._library = self._library or Library(self._config, self._language)
+        self._library = self._library or Library(self._config, self._language, self._names)
         return self._library
 
 
@@ -43,8 +44,9 @@ class KnownSentences:
     _answers: "tuple[Automaton, ...]" = ()
 
     @classmethod
-    def load(cls, config: Config, language: str | None) -> Self:
-        return cls(_Loaded(config, language or "en"))
+    def load(cls, config: Config, language: str | None, names: "Names | None" = None) -> Self:
+        """`names` are those of a real home. They join the lists that `config.words` fills."""
+        return cls(_Loaded(config, language or "en", names))
 
     def expecting(self, templates: tuple[str, ...]) -> Self:
         """With these answers too, in place of any that were expected before."""

@@ -1,10 +1,14 @@
 """Home Assistant's built-in sentences, and the lists that it would fill from the home."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 from home_assistant_intents import get_intents, get_languages
 
 from edgeturn.config import DomainWords
 from edgeturn.languages import language_code
 from edgeturn.sentences.documents import (
+    Block,
     Definitions,
     Document,
     Entry,
@@ -22,6 +26,37 @@ NAME = "home-assistant"
 _NO_PERSON = frozenset({"scene", "script", "lawn_mower", "vacuum"})
 _NO_DEVICE = _NO_PERSON | {"person"}
 UNLIKELY_DOMAINS = "unlikely domains"  # a key of such a name's context
+TRIGGER = "Trigger"  # the intent of an automation's sentence
+
+
+class EntityName(NamedTuple):
+    name: str
+    domain: str
+    device_class: str = ""
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a home calls its things. All are plain text; only the `triggers` are templates."""
+
+    entities: tuple[EntityName, ...] = ()
+    areas: tuple[str, ...] = ()
+    floors: tuple[str, ...] = ()
+    triggers: tuple[str, ...] = ()
+
+    def as_document(self, language: str) -> Document:
+        def entry(name: str, **context: str) -> Entry:
+            known = {key: value for key, value in context.items() if value}
+            return Entry(Source(name, NAME), Value(name, known), is_template=False)
+
+        lists = {
+            "name": [entry(name, domain=of, device_class=kind) for name, of, kind in self.entities],
+            "area": [entry(name) for name in self.areas],
+            "floor": [entry(name) for name in self.floors],
+        }
+        triggers = Block(TRIGGER, [Source(text, NAME) for text in self.triggers], by_words=True)
+        filled = {name: SlotList(tuple(entries)) for name, entries in lists.items() if entries}
+        return Document(language, Rank.CUSTOM, [triggers], Definitions(lists=filled))
 
 
 def built_in(language: str) -> Document | None:

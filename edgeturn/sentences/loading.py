@@ -33,7 +33,9 @@ _ENGLISH_FILLERS = ("um", "uh")
 class Library:
     """The user's documents, with the names that they define."""
 
-    def __init__(self, config: Config, language: str) -> None:
+    def __init__(
+        self, config: Config, language: str, names: home_assistant.Names | None = None
+    ) -> None:
         regional = config.recognizer.language or language
         self._language = (
             regional if language_code(regional) == language_code(language) else language
@@ -41,6 +43,8 @@ class Library:
         self._paths = config.sentences
         self._built_in = cache(home_assistant.built_in)
         found = [each for path in dict.fromkeys(self._paths) for each in self._read(path)]
+        if names:
+            found.append(names.as_document(self._language))
         self._documents = sorted(found, key=lambda document: -document.rank)
         self._definitions = home_assistant.home_lists(config.words)
         self._lenders: list[Document] = []  # built-in sets on which those documents lean

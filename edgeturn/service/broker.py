@@ -106,15 +106,16 @@ def _tune(_client: Client, _data: object, connection: Any) -> None:
 
 
 def _address(settings: MqttSettings) -> tuple[str, int]:
-    if "@" in settings.broker:  # not repeated, as it may hold a password
+    broker = "localhost" if settings.broker is None else settings.broker
+    if "@" in broker:  # not repeated, as it may hold a password
         raise EdgeturnError("mqtt.broker takes no login; set mqtt.username and mqtt.password_file")
     try:
-        parts = urlsplit(f"//{settings.broker.strip()}")
+        parts = urlsplit(f"//{broker.strip()}")
         if parts.hostname and parts.hostname.encode("idna") and not parts.path and parts.port != 0:
             return parts.hostname, parts.port or (8883 if settings.tls else 1883)
     except ValueError:
         pass
-    raise EdgeturnError(f"the broker must be HOST or HOST:PORT, not {settings.broker!r}")
+    raise EdgeturnError(f"the broker must be HOST or HOST:PORT, not {broker!r}")
 
 
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:

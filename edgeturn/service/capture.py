@@ -13,7 +13,7 @@ from edgeturn.config import MicrophoneSettings, ReferenceSettings
 from edgeturn.errors import EdgeturnError
 from edgeturn.limits import throttled_logger
 from edgeturn.service.microphone import Microphone, is_hushed
-from edgeturn.service.reference import ReferenceDevice
+from edgeturn.service.reference import Played, ReferenceDevice
 
 RING_S = 30  # the longest stall of the engine that loses nothing
 RETRY_S = 1.0
@@ -40,11 +40,13 @@ class Capture(threading.Thread):
         on_audio: Callable[[], None],
         on_loss: Callable[[], None],
         reference: ReferenceSettings | None = None,
+        played: Played | None = None,
     ) -> None:
         super().__init__(name="capture", daemon=True)
         self._reference = reference = reference or ReferenceSettings()
-        self._reference_device = ReferenceDevice(reference) if reference.device else None
-        self.ring = Ring(RING_S * RATE, channels=1 + reference.is_set)
+        self._reference_device = ReferenceDevice(reference) if reference.device else played
+        self.has_reference = reference.is_set or played is not None
+        self.ring = Ring(RING_S * RATE, channels=1 + self.has_reference)
         self.problem: str | None = OPENING
         self.overruns = 0
         self.engine_idle = False
@@ -65,7 +67,7 @@ class Capture(threading.Thread):
     def take(self, count: int) -> tuple[Samples, Samples | None]:
         """The oldest samples of the microphone, and of the reference if there is one."""
         samples = np.frombuffer(self.ring.read(count), np.int16)
-        return tracks(samples.reshape(-1, 2) if self._reference.is_set else samples)
+        return tracks(samples.reshape(-1, 2) if self.has_reference else samples)
 
     def set_muted(self, muted: bool) -> None:
         self._muted = muted

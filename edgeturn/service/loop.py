@@ -12,12 +12,13 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
-from edgeturn.config import Config
+from edgeturn.config import Config, ReferenceSettings
 from edgeturn.controls import MAX_MESSAGE_BYTES, Control, Forget, Mute, Unmute
 from edgeturn.errors import EdgeturnError
 from edgeturn.events import Event
@@ -31,6 +32,7 @@ from edgeturn.service.health import Health
 from edgeturn.service.link import Delivery, Handler, Link
 from edgeturn.service.outbox import Outbox
 from edgeturn.service.presence import Presence
+from edgeturn.service.reference import Played
 from edgeturn.service.remembered import Remembered
 from edgeturn.service.topics import OFFLINE, Topics
 from edgeturn.turns.engine import Engine
@@ -47,24 +49,31 @@ log = throttled_logger(__name__)
 
 
 class Service:
-    def __init__(self, config: Config, adapters: Iterable[Adapter] = ()) -> None:
+    def __init__(
+        self, config: Config, adapters: Iterable[Adapter] = (), played: Played | None = None
+    ) -> None:
+        """`played` is an adapter's own sound, which then is the echo's reference."""
         broker = Broker(config.mqtt)
         self.config = config
         self.run_id = secrets.token_hex(4)
         self.topics = Topics(config.name)
         self.profiles = ProfileStore(config.state_dir)
-        self.engine = Engine(config, Models.load(config), self.profiles, live=True)
+        self.models = Models.load(config)
+        own_reference = ReferenceSettings(config.playback.device)
+        hearing = replace(config, reference=own_reference) if played else config
+        self.engine = Engine(hearing, self.models, self.profiles, live=True)
         self.link = Link(
             broker,
             _client_id(config),
             will=(self.topics.availability, OFFLINE),
-            on_connect=partial(self._post, self._on_connect),
+            on_connect=partial(self.post, self._on_connect),
         )
         self._capture = Capture(
             config.microphone,
-            self._post,
-            on_loss=partial(self._post, self._on_device_loss),
+            self.post,
+            on_loss=partial(self.post, self._on_device_loss),
             reference=config.reference,
+            played=played,
         )
         self._outbox = Outbox(self.link, self.topics.event, self.run_id)
         self._presence = Presence(self.link, self.topics, self.run_id, self._stay_muted)
@@ -90,7 +99,11 @@ class Service:
 
     def stop(self) -> None:
         """Safe on any thread and in a signal handler. Audio that has arrived is still heard."""
-        self._post(self._leave_loop)
+        self.post(self._leave_loop)
+
+    def post(self, action: Action | None = None) -> None:
+        """Has `action` run on the engine's thread, once the audio up to now has been heard."""
+        self._inbox.put((self._capture.ring.written, time.monotonic(), action))
 
     def subscribe(self, topic: str, handler: Handler, stored: bool = True) -> None:
         """As `Link.subscribe`, but `handler` runs on the engine's thread.
@@ -126,7 +139,8 @@ class Service:
             self.control(control)
         if self._status.muted:
             log.info(_STILL_MUTED)
-        self.link.start()
+        if self.config.uses_broker:
+            self.link.start()
         self._capture.start()
 
     def _loop(self) -> None:
@@ -159,7 +173,7 @@ class Service:
 
     def _do_chores(self) -> None:
         for thread in self._capture, self.link:
-            if not thread.is_alive():
+            if thread.ident and not thread.is_alive():
                 raise EdgeturnError(f"the {thread.name} thread has died")
         systemd.notify(f"WATCHDOG=1\nSTATUS={self._summary()}")
         self._outbox.on_tick()
@@ -190,12 +204,11 @@ class Service:
             self._follow_forgets()
             self._remembered.save()
             self._publish(self.engine.interrupt("shutdown"))
+        for adapter in self._adapters:
+            adapter.on_stop()
         self._outbox.resend()
         self._publish_health()
         self.link.stop()
-
-    def _post(self, action: Action | None = None) -> None:
-        self._inbox.put((self._capture.ring.written, time.monotonic(), action))
 
     def _leave_loop(self) -> None:
         self._running = False
@@ -219,7 +232,7 @@ class Service:
 
         while self._running:
             if self._inbox_room.acquire(timeout=0.1):
-                self._post(take)
+                self.post(take)
                 return
 
     def _receive_command(self, delivery: Delivery) -> None:
@@ -257,7 +270,7 @@ class Service:
         self.link.publish(self.topics.health, json.dumps(report), retain=True)
 
     def _trouble(self) -> dict[str, Any]:
-        reference = "ok" if self.config.reference.is_set else None
+        reference = "ok" if self._capture.has_reference else None
         return {
             "microphone": "muted" if self._status.muted else self._capture.problem or "ok",
             "reference": self._capture.reference_problem or reference,
@@ -270,8 +283,10 @@ class Service:
         }
 
     def _summary(self) -> str:
-        broker = self.link.problem or self.link.refusal or "ok"
-        return f"microphone: {self._trouble()['microphone']}; broker: {broker}"
+        parts = [f"microphone: {self._trouble()['microphone']}"]
+        if self.config.uses_broker:
+            parts.append(f"broker: {self.link.problem or self.link.refusal or 'ok'}")
+        return "; ".join([*parts, *filter(None, (each.summary for each in self._adapters))])
 
 
 def _client_id(config: Config) -> str:

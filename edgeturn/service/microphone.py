@@ -1,10 +1,8 @@
 """An ALSA capture device, in whatever rate, format and channel count it has."""
 
-import ctypes
 import select
 import time
 from collections.abc import Callable
-from functools import cache
 from typing import Self
 
 import alsaaudio
@@ -16,6 +14,7 @@ from edgeturn.audio.channels import ChannelPicker
 from edgeturn.audio.convert import as_samples
 from edgeturn.audio.pcm import SampleFormat
 from edgeturn.errors import EdgeturnError
+from edgeturn.service import alsa
 from edgeturn.service.resampler import LiveResampler
 
 STALL_S = 2.0
@@ -49,7 +48,7 @@ class Microphone:
         try:
             self._pcm = _open(device, channels)
         except alsaaudio.ALSAAudioError as error:
-            raise _failure(error) from None
+            raise alsa.failure(error) from None
         info = self._pcm.info()
         self.rate: int = info["rate"]
         self.channels: int = info["channels"]
@@ -105,7 +104,7 @@ class Microphone:
                 self._wait()
                 count, data = self._pcm.read()
         except alsaaudio.ALSAAudioError as error:
-            raise _failure(error) from None
+            raise alsa.failure(error) from None
         now = time.monotonic()
         if count < 0:  # an overrun; ALSA doesn't say how much it threw away
             self._on_overrun(now - self._heard_at)
@@ -122,8 +121,7 @@ class Microphone:
 
 
 def list_microphones() -> list[str]:
-    _quieten_alsa()
-    return [name for name in alsaaudio.pcms(alsaaudio.PCM_CAPTURE) if name != "null"]
+    return alsa.devices(alsaaudio.PCM_CAPTURE)
 
 
 def _open(device: str, channels: int) -> alsaaudio.PCM:
@@ -141,7 +139,7 @@ def _open(device: str, channels: int) -> alsaaudio.PCM:
             periods=_BUFFER_PERIODS,
         )
 
-    _quieten_alsa()
+    alsa.quieten()
     pcm = open_at(RATE, channels)
     info = pcm.info()
     if (info["rate"], info["channels"]) == (RATE, channels):
@@ -149,21 +147,6 @@ def _open(device: str, channels: int) -> alsaaudio.PCM:
     offered = pcm.getchannels()
     pcm.close()
     return open_at(info["rate"], min((n for n in offered if n >= channels), default=max(offered)))
-
-
-@cache
-def _quieten_alsa() -> None:
-    """libasound would print several lines at every try of a missing device.
-
-    One of its own harmless functions becomes the error handler: a Python callback would need
-    writable code, which the service's sandbox forbids.
-    """
-    alsa = ctypes.CDLL("libasound.so.2")
-    alsa.snd_lib_error_set_handler(alsa.snd_asoundlib_version)
-
-
-def _failure(error: alsaaudio.ALSAAudioError) -> EdgeturnError:
-    return EdgeturnError(str(error).partition(" [")[0])  # the device's name follows
 
 
 def is_hushed(audio: bytes) -> bool:

@@ -5,6 +5,7 @@ and each of its samples is paired with one that was played just after it. When t
 clocks have drifted apart, the reference slips: if possible, while it is silent.
 """
 
+import threading
 import time
 from collections import deque
 from statistics import median_low
@@ -25,6 +26,7 @@ _LEAD = 40 * _MS
 _LEADS_IN_SILENCE = range(28 * _MS, 72 * _MS)
 _LEADS_IN_PLAYBACK = range(10 * _MS, 150 * _MS)
 _LONGEST_WAIT = 300 * _MS
+_MOST_UNPAIRED = 1000 * _MS
 _ARRIVALS = 25  # whose median counts, as a late read is no drift
 _MOST_READS = 200
 
@@ -51,9 +53,9 @@ class Pairing:
         if not self._is_flowing:
             self._played = bytearray(len(self._heard))
         size = min(len(self._heard), len(self._played))
-        both = [np.frombuffer(each[:size], np.int16) for each in (self._heard, self._played)]
+        both = _interleaved(self._heard[:size], self._played[:size])
         del self._heard[:size], self._played[:size]
-        return np.stack(both, axis=1).tobytes()
+        return both
 
     def _keep_in_step(self, is_silent: bool) -> None:
         if not self._is_flowing:
@@ -118,3 +120,44 @@ class ReferenceDevice:
         if self._device:
             self._device.close()
             self._device = None
+
+
+class Played:
+    """What this process plays, as a reference that needs no device.
+
+    Sound is noted as it is handed to the sound card, which is before it can be heard. So the
+    microphone need not be held back.
+    """
+
+    problem = None
+
+    def __init__(self) -> None:
+        self._unpaired, self._lock = bytearray(), threading.Lock()
+        self._overdue = 0  # bytes whose partners have gone without them
+
+    def start(self) -> None:
+        """A new stream begins. Within one, sample follows sample, however late they are noted."""
+        with self._lock:
+            self._unpaired.clear()
+            self._overdue = 0
+
+    def note(self, audio: bytes) -> None:
+        with self._lock:
+            if len(self._unpaired) > _MOST_UNPAIRED:  # the microphone is closed
+                self._unpaired.clear()
+            self._unpaired += audio[self._overdue :]
+            self._overdue = max(self._overdue - len(audio), 0)
+
+    def paired_with(self, heard: bytes) -> bytes:
+        with self._lock:
+            played = self._unpaired[: len(heard)]
+            del self._unpaired[: len(heard)]
+            self._overdue += len(heard) - len(played)
+        return _interleaved(heard, played.ljust(len(heard), b"\0"))
+
+    def close(self) -> None:
+        self.start()
+
+
+def _interleaved(*tracks: bytes | bytearray) -> bytes:
+    return np.stack([np.frombuffer(each, np.int16) for each in tracks], axis=1).tobytes()

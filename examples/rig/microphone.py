@@ -43,6 +43,7 @@ class FakeMicrophone:
     When no sound is queued it gives zeros. With `ticks` they have a faint tick each second, or else
     the service would go offline while a slow test prepares its next step. With `repeats`, it gives
     the same sound each time that it is opened. Under another `name`, it joins the folder's default.
+    With `in_room` it also hears the folder's loudspeakers.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class FakeMicrophone:
         ticks: bool = True,
         repeats: bool = False,
         name: str = "default",
+        in_room: bool = False,
     ) -> None:
         self._rate, self._channels, self._format = rate, channels, format
         self._live_channel = live_channel
@@ -66,6 +68,7 @@ class FakeMicrophone:
                 f'pcm_type.fakemic.lib "{_plugin()[0]}"\n'
                 f'pcm.{name} {{ type fakemic; file "{self._file}"; rate {rate}\n'
                 f'  channels {channels}; format "{format}"; speed {speed}; ticks {ticks:d}\n'
+                f'  air "{folder / "air" if in_room else ""}"\n'
                 f'  repeats {repeats:d}; hint.description "A fake microphone" }}\n'
                 "pcm.plugged { type plug; slave.pcm default }\n"
             )

@@ -1,0 +1,1 @@
+"""The satellite against Home Assistant's real core. `make assist` installs that, and runs this."""

@@ -1,0 +1,49 @@
+"""`edgeturn run` as a satellite, on real libasound, with its replies echoing in its microphone."""
+
+import signal
+import time
+
+import numpy as np
+
+from edgeturn.audio import RATE
+from examples.rig import FakeLoudspeaker, FakeMicrophone, wait_until
+from examples.rig.speech import recording
+
+
+def options(home):
+    return [
+        *("--assist", home.settings.url, "--token-file", str(home.settings.token_file)),
+        *("--playback-device", "loudspeaker", "--recognizer", "moonshine"),
+    ]
+
+
+def sounded_s(loudspeaker):
+    return np.count_nonzero(loudspeaker.played) / RATE
+
+
+def test_a_user_talks_over_a_reply_whose_echo_makes_no_turn(rig, assistant, home, witness):
+    rig.microphone = FakeMicrophone(rig.folder, in_room=True)
+    loudspeaker = FakeLoudspeaker(rig.folder)
+    service = rig.run(*options(home), config='turns.mode = "on_request"')
+    service.await_log("knows 12 names")
+    assistant.await_availability("online")
+    assistant.send("listen")
+    rig.microphone.play(recording(0.5, "tell me a story.", 3))
+    wait_until(lambda: sounded_s(loudspeaker) > 1.5, lambda: service.log)
+    service.send_signal(signal.SIGSTOP)  # so the sound card runs dry, and the echo's delay jumps
+    time.sleep(0.5)
+    service.send_signal(signal.SIGCONT)
+    wait_until(lambda: sounded_s(loudspeaker) > 3.5, lambda: service.log)
+    assistant.await_state(phase="listening")
+    assert len(assistant.events("speech")) == 1
+
+    rig.microphone.play(recording("turn on the floor lamp.", 3))
+    assert assistant.await_event("commit", 2)["text"] == "turn on the Floor lamp"
+    assistant.await_state(phase="idle")
+    assert witness.actions == ["turn_on light.floor_lamp"]
+    assert len(assistant.events("commit")) == 2
+    assert assistant.latest("health")["reference"] == "ok"
+    token = home.settings.token_file.read_text()
+    assert token not in service.log + str(assistant.messages)
+    assert "lamp" not in service.log.lower()
+    assert service.stop() == 0
