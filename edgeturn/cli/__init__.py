@@ -16,16 +16,17 @@ from edgeturn.service.systemd import ServingError
 
 COMMANDS = {
     "run": "listen to a microphone and publish turn events",
+    "setup": "find the microphone and loudspeaker, join Home Assistant, write the settings",
     "replay": "run the engine on audio files",
     "models": "list, fetch or install recognizer models",
     "users": "show, enrol, export or forget users",
-    "doctor": "check the microphone, models, broker and state folder",
+    "doctor": "check the microphone, models, broker, Home Assistant and state folder",
     "monitor": "watch a running service",
     "evaluate": "score your own recordings and suggest a patience",
     "wyoming": "serve speech-to-text that ends the turn itself",
     "maptask": "talk to it in a browser; record, label and judge dialogues",
 }
-_NEED_ALSA = ("run", "doctor")
+_NEED_ALSA = ("run", "setup", "doctor")
 
 
 def main(argv: list[str] | None = None) -> int:
