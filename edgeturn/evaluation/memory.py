@@ -14,7 +14,7 @@ from edgeturn.audio import Samples
 from edgeturn.decision.cues import Cues
 from edgeturn.decision.judge import Judge, Judgement
 from edgeturn.inference import Session
-from edgeturn.recognizers.base import Recognizer, Stream, Transcript
+from edgeturn.recognizers.base import Prefix, PrefixedStream, Recognizer, Stream, Transcript
 from edgeturn.turns.models import Models, Sentences, Transcriber
 
 _Step = Samples | str  # audio to feed, or the name of a method to ask
@@ -107,6 +107,11 @@ class _Stream:
         self._real: Stream | None = None
         self._story = bytearray()
         self._untold: list[_Step] = []
+        self._prefix: Prefix | None = None
+
+    def follow(self, prefix: Prefix) -> None:
+        self._story += prefix.samples.tobytes() + prefix.text.encode()
+        self._prefix = prefix
 
     def feed(self, samples: Samples) -> None:
         self._story += samples.tobytes()
@@ -123,7 +128,7 @@ class _Stream:
         self._untold.append(method)
         question = bytes(self._story)
         if question not in self._answers:
-            self._real = self._real or self._open_real()
+            self._real = self._real or self._opened()
             for step in self._untold:
                 if isinstance(step, str):
                     self._answers[question] = getattr(self._real, step)()
@@ -131,3 +136,9 @@ class _Stream:
                     self._real.feed(step)
             self._untold.clear()
         return self._answers[question]
+
+    def _opened(self) -> Stream:
+        real = self._open_real()
+        if self._prefix and isinstance(real, PrefixedStream):
+            real.follow(self._prefix)
+        return real

@@ -1,5 +1,6 @@
 """The stages of hearing, in order: canceller, history, gate, attribution, segmenter."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -54,11 +55,17 @@ class Hearing:
         )
         self._networks, self._on_handover = networks, on_handover
         self._canceller: Canceller | None = None
+        self._wake_word_end_s = -math.inf
         self.restart()
 
     @property
     def level_db(self) -> float:
         return self._gate.level_db
+
+    @property
+    def ipu(self) -> Ipu:
+        """The latest."""
+        return self._segmenter.ipu
 
     @property
     def onset_pending(self) -> bool:
@@ -94,7 +101,7 @@ class Hearing:
                 from_s, until_s = attribution.clean_span(ipu)
                 ipu.user, ipu.clean_span = attribution.user, (max(from_s, self._start_s), until_s)
                 ipu.certainty = attribution.certainty_of(ipu)
-                if self._hand_over(ipu):
+                if self._hand_over(ipu) and ipu.end_s > self._wake_word_end_s:
                     yield ipu
 
     def skip(self, block: bytes) -> None:
@@ -116,6 +123,11 @@ class Hearing:
             self.attribution.floor.reset()
         self._gate, self._segmenter = SpeechGate(self._networks.gate, self._start_s), Segmenter()
         return preroll
+
+    def note_wake_word(self, end_s: float) -> None:
+        """No IPU counts until it outlasts it. It stops any reply, whose rest is background talk."""
+        self._wake_word_end_s = end_s
+        self.expect_echo(None)
 
     def overhear(self, since_s: float) -> None:
         """After a `restart`: learn of any talk that was going on before it, from that time on."""

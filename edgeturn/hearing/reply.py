@@ -7,6 +7,7 @@ from edgeturn.controls import Act
 LONGEST_REPLY_S = 120.0  # without `spoken`
 
 _LONGEST_CHARACTER_S = 0.15
+_HEARD_FOR_S = 1.0
 _PROMPTS_FOR_S = 15.0  # a later turn is not a reaction to the reply
 
 
@@ -19,6 +20,11 @@ class Reply:
     end_s: float | None = None
     answered: bool = False
 
+    @property
+    def _latest_end_s(self) -> float:
+        longest_s = 3 + _LONGEST_CHARACTER_S * len(self.text) if self.text else LONGEST_REPLY_S
+        return self.start_s + longest_s if self.end_s is None else self.end_s
+
     def prompts(self, t: float) -> bool:
         """Whether a turn that begins at `t` reacts to it."""
         since_s = t - (self.start_s if self.end_s is None else self.end_s)
@@ -26,9 +32,11 @@ class Reply:
 
     def is_statement_at(self, t: float) -> bool:
         """Whether the assistant is then telling something, and so awaits no answer."""
-        longest_s = 3 + _LONGEST_CHARACTER_S * len(self.text) if self.text else LONGEST_REPLY_S
-        end_s = self.start_s + longest_s if self.end_s is None else self.end_s
-        return self.act == "statement" and self.start_s <= t < end_s
+        return self.act == "statement" and self.start_s <= t < self._latest_end_s
+
+    def sounding_at(self, t: float) -> str:
+        """Its text, if that may have just been heard."""
+        return (self.text or "") if t < self._latest_end_s + _HEARD_FOR_S else ""
 
     def answered_at(self, t: float) -> float | None:
         """Notes a turn that began at `t`. Only the first after a reply has a switching pause."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,21 @@ class Stream(Protocol):
         """
 
 
+class Prefix(NamedTuple):
+    """Known words that run straight into a turn, but are no part of it."""
+
+    samples: Samples
+    text: str
+
+
+@runtime_checkable
+class PrefixedStream(Protocol):
+    """A stream that hears a turn's first word better if it also hears what ran into it."""
+
+    def follow(self, prefix: Prefix) -> None:
+        """Called before any `feed`."""
+
+
 class Recognizer(Protocol):
     """A loaded model, which any number of streams on any threads may share."""
 
@@ -62,3 +77,15 @@ class Recognizer(Protocol):
     language: str | None  # such as "en"; None if that is not known
 
     def stream(self) -> Stream: ...
+
+
+class PhraseScore(NamedTuple):
+    evidence: float  # how much likelier the audio makes it that it starts with the phrase, in nats
+    ending: float  # the probability that no word follows the phrase
+
+
+@runtime_checkable
+class PhraseScorer(Protocol):
+    """A recognizer that can weigh a phrase which it might never write by itself, such as a name."""
+
+    def score(self, samples: Samples, phrase: str) -> PhraseScore: ...

@@ -14,9 +14,9 @@ from statistics import fmean
 import numpy as np
 
 from edgeturn.audio import RATE, Samples
-from edgeturn.recognizers.base import Transcript
+from edgeturn.recognizers.base import PhraseScore, Prefix, Transcript
 from edgeturn.recognizers.confidence import Calibration
-from edgeturn.recognizers.moonshine_network import Network, Reading, Trunk, looping
+from edgeturn.recognizers.moonshine_network import END, STOPS, Network, Reading, Trunk, looping
 from edgeturn.recognizers.store import MOONSHINE
 
 _MAX_WINDOW = 6 * RATE
@@ -38,12 +38,21 @@ class Moonshine:
     def stream(self) -> "MoonshineStream":
         return MoonshineStream(self.network, self._calibration)
 
+    def score(self, samples: Samples, phrase: str) -> PhraseScore:
+        network, encoding = self.network, self.network.encode(samples)
+        starts = [network.tokens(each) for each in (phrase, phrase.replace(" ", ", ", 1))]
+        heard, start = max(zip(network.scores(encoding, starts), starts, strict=True))
+        expected = max(network.scores(encoding.blurred(), starts))
+        wholes = network.scores(encoding, [(*start, END), *((*start, each, END) for each in STOPS)])
+        return PhraseScore(heard - expected, min(sum(math.exp(each - heard) for each in wholes), 1))
+
 
 class MoonshineStream:
     def __init__(self, network: Network, calibration: Calibration) -> None:
         self._network = network
         self._calibration = calibration
         self._audio = bytearray()
+        self._prefix: Prefix | None = None
         self._heard: dict[int, list[Reading]] = {0: []}  # up to each sample at which a peek ended
         self._readings: dict[tuple[int, int], Reading] = {}  # so that restores stay cheap
         self._latest = Transcript()
@@ -52,6 +61,9 @@ class MoonshineStream:
     @property
     def peeks_whole(self) -> bool:
         return self._window_start(len(self._audio) // 2) == 0
+
+    def follow(self, prefix: Prefix) -> None:
+        self._prefix = prefix
 
     def feed(self, samples: Samples) -> None:
         self._audio += samples.tobytes()
@@ -73,7 +85,7 @@ class MoonshineStream:
         audio = np.frombuffer(self._audio, np.int16)
         if not 0 < len(audio) <= _MAX_PIECE:
             return None
-        trunk = Trunk(self._network.encode(audio))
+        trunk = Trunk(self._network.encode(audio, self._prefix))
         reading = self._readings[0, len(audio)] = self._network.read(audio, trunk)
         kept = trunk.tokens[: len(trunk.tokens) - looping(trunk.tokens)]
         return trunk if reading.text and reading.text == self._network.text(kept).strip() else None
@@ -90,7 +102,8 @@ class MoonshineStream:
         readings = list(self._heard[start])
         for piece in pairwise(_cuts(audio, start)):
             if piece not in self._readings:
-                self._readings[piece] = self._network.read(audio[slice(*piece)])
+                prefix = None if piece[0] else self._prefix
+                self._readings[piece] = self._network.read(audio[slice(*piece)], prefix=prefix)
             readings.append(self._readings[piece])
         self._heard[len(audio)] = readings
         self._latest, self._latest_span = self._transcript(readings), (start, len(audio))
@@ -100,7 +113,7 @@ class MoonshineStream:
         text = " ".join(reading.text for reading in readings if reading.text)
         scores = [score for reading in readings for score in reading.log_probabilities]
         return Transcript(
-            text,
+            text[:1].upper() + text[1:] if self._prefix else text,
             score=math.exp(fmean(scores)) if scores else 0.0,
             states=readings[-1].states,
             confidence=math.prod(map(self._calibration.confidence, readings)) if text else None,

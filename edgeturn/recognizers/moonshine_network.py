@@ -1,7 +1,9 @@
 """Runs Moonshine on one piece of audio: the encoder, then greedy decoding."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +13,17 @@ from numpy.typing import NDArray
 from edgeturn.audio import RATE, Samples
 from edgeturn.errors import EdgeturnError
 from edgeturn.inference import Session, open_session, session_options, shipped
-from edgeturn.recognizers.base import States
+from edgeturn.recognizers.base import Prefix, States
 from edgeturn.recognizers.repeats import has_run, one_repeat, recounted
 from edgeturn.recognizers.store import MOONSHINE, VOCABULARY, fetch_command
 
 Floats = NDArray[np.float32]
 
 START, END = 1, 2
+_COMMA = 29892
+STOPS = 29889, 29973, 29991, _COMMA  # . ? ! ,
 _TOKEN_COUNT = 32_000
-_ENDINGS = [END, 29889, 29973, 29991, 29892]  # the end . ? ! ,
+_ENDINGS = [END, *STOPS]
 _UNSEEN = -1e4  # in an attention mask
 
 _STRIDE = 64  # the encoder reads whole strides
@@ -45,6 +49,12 @@ _LOOP_TOKENS = 32  # this many, three or more times the same phrase, were not sa
 class Encoding:
     states: Floats  # a row for each 24 ms, without the padding
     keys_and_values: dict[str, Floats]  # what the decoder reads of the audio
+    prompt: list[Floats] = field(default_factory=list)  # its past, having read a prefix's words
+
+    def blurred(self) -> "Encoding":
+        """Only the audio's mean, which holds no word: the decoder's language model is left."""
+        mean = {name: kv.mean(axis=2, keepdims=True) for name, kv in self.keys_and_values.items()}
+        return Encoding(self.states, mean)
 
 
 @dataclass(frozen=True)
@@ -90,8 +100,17 @@ class Network:
             raise _damaged(model, folder)
         self._audio_names = [output.name for output in self._encoder.get_outputs()[1:]]
         self._past_names = [name.replace("audio", "past") for name in self._audio_names]
+        self.tokens = lru_cache(64)(self._tokens)
 
-    def encode(self, samples: Samples) -> Encoding:
+    def encode(self, samples: Samples, prefix: Prefix | None = None) -> Encoding:
+        """The decoder is told a prefix's words and a comma, and every text then follows those."""
+        if prefix:
+            whole = self.encode(np.concatenate([prefix.samples, samples]))
+            tokens = [START, *self.tokens(prefix.text)]
+            paths = [list(range(at + 1)) for at in range(len(tokens))]
+            _, _, *prompt = self.steps(whole, [], tokens, paths)
+            states = whole.states[-1 - len(samples) // _FRAME :]
+            return Encoding(states, whole.keys_and_values, prompt)
         audio = _levelled(samples)
         padded = len(audio) + _PADDING
         if len(samples) < _ONE_WORD:
@@ -109,8 +128,12 @@ class Network:
         The tokens may be of different texts. A path is where, in the new past, a token's text is.
         """
         audio = encoding.keys_and_values
-        past = past or [each[:, :, :0] for each in audio.values()]
-        mask = np.full((1, 1, len(tokens), past[0].shape[2] + len(tokens)), _UNSEEN, np.float32)
+        if encoding.prompt:
+            told = _length(encoding.prompt)
+            tokens = [_COMMA if token == START else token for token in tokens]
+            paths = [[*range(told), *(told + at for at in path)] for path in paths]
+        past = past or encoding.prompt or [each[:, :, :0] for each in audio.values()]
+        mask = np.full((1, 1, len(tokens), _length(past) + len(tokens)), _UNSEEN, np.float32)
         for row, path in zip(mask[0, 0], paths, strict=True):
             row[path] = 0
         positions = np.array([[len(path) - 1 for path in paths]])
@@ -118,9 +141,24 @@ class Network:
         feeds.update(token=np.array([tokens]), position=positions, mask=mask)
         return self._decoder.run(None, feeds)
 
-    def read(self, samples: Samples, trunk: Trunk | None = None) -> Reading:
+    def scores(self, encoding: Encoding, texts: Sequence[tuple[int, ...]]) -> list[float]:
+        """The log probability of starting with each of these, in one call of the decoder."""
+        starts = [[(START, *text[:at]) for at in range(len(text))] for text in texts]
+        distinct = dict.fromkeys(start for each in starts for start in each)
+        nodes = {start: node for node, start in enumerate(distinct)}
+        paths = [[nodes[start[: at + 1]] for at in range(len(start))] for start in nodes]
+        rows = self.steps(encoding, [], [start[-1] for start in nodes], paths)[0]
+        return [
+            float(rows[[nodes[start] for start in each], text].sum())
+            for text, each in zip(texts, starts, strict=True)
+        ]
+
+    def read(
+        self, samples: Samples, trunk: Trunk | None = None, prefix: Prefix | None = None
+    ) -> Reading:
         """The free text. A new `trunk`, made with the samples' encoding, is filled on the way."""
-        reading = self._decode(samples, trunk.encoding if trunk else self.encode(samples), trunk)
+        encoding = trunk.encoding if trunk else self.encode(samples, prefix)
+        reading = self._decode(samples, encoding, trunk)
         if reading.silence_log_probability > _LIKELY_SILENCE and (found := one_repeat(samples)):
             repeat, count = found  # it balks at a repeated word, but reads one of them well
             once = self._decode(repeat, self.encode(repeat))
@@ -168,13 +206,22 @@ class Network:
     def _step(
         self, encoding: Encoding, past: list[Floats], token: int, trunk: Trunk | None
     ) -> Step:
-        path = list(range(past[0].shape[2] + 1)) if past else [0]
+        path = list(range(_length(past) - _length(encoding.prompt) + 1)) if past else [0]
         (log_probabilities,), (state,), *past = self.steps(encoding, past, [token], [path])
         if trunk:
             trunk.tokens += [] if token == START else [token]
             trunk.rows.append(log_probabilities)
             trunk.past = past
         return Step(log_probabilities, state, past)
+
+    def _tokens(self, text: str) -> tuple[int, ...]:
+        """The longest that fits each time, which for a few words is how Moonshine writes them."""
+        rest, tokens = f" {text}".encode(), []
+        while rest:
+            fitting = (token for token, each in enumerate(self.spellings) if rest.startswith(each))
+            tokens.append(max(fitting, key=lambda token: (len(self.spellings[token]), token)))
+            rest = rest[len(self.spellings[tokens[-1]]) :]
+        return tuple(tokens)
 
     def text(self, tokens: list[int]) -> str:
         return b"".join(self.spellings[token] for token in tokens).decode(errors="ignore")
@@ -188,6 +235,10 @@ def looping(tokens: list[int]) -> int:
             if tokens[-repeats:] == tokens[-repeats - period : -period]:
                 return repeats
     return 0
+
+
+def _length(past: list[Floats]) -> int:
+    return past[0].shape[2] if past else 0
 
 
 def _open(graph: str, folder: Path) -> Session:

@@ -1,7 +1,7 @@
 """Moonshine's stream, with a search of the known sentences at each pause."""
 
 from edgeturn.audio import Samples
-from edgeturn.recognizers.base import Completeness, Transcript
+from edgeturn.recognizers.base import Completeness, Prefix, Transcript
 from edgeturn.recognizers.moonshine import Moonshine
 from edgeturn.sentences.grammar import Grammar
 from edgeturn.sentences.tokens import tokens_of
@@ -15,9 +15,11 @@ class SearchedStream:
         self._weighed: Weighed | None = None  # of all the audio so far
         self._searched = False
         self._on_course = True
-        tokens_of(
-            self._network
-        )  # the first time takes a moment, which is better spent before the pause
+        # The first time takes a moment, which is better spent before the pause.
+        tokens_of(self._network)
+
+    def follow(self, prefix: Prefix) -> None:
+        self._free.follow(prefix)
 
     def feed(self, samples: Samples) -> None:
         self._free.feed(samples)

@@ -1,6 +1,6 @@
 """Many texts for one piece of audio, which share the decoder's cache and its calls."""
 
-from edgeturn.recognizers.moonshine_network import END, START, Encoding, Floats, Network, Trunk
+from edgeturn.recognizers.moonshine_network import END, Floats, Network, Trunk
 
 
 class Tree:
@@ -21,21 +21,5 @@ class Tree:
         return nodes, rows
 
     def language_scores(self, texts: list[tuple[int, ...]]) -> list[float]:
-        """Each text's log probability by the decoder's internal language model.
-
-        For that the decoder is given only the audio's mean, in which no word can be heard.
-        """
-        encoding = self.trunk.encoding
-        mean = {
-            name: kv.mean(axis=2, keepdims=True) for name, kv in encoding.keys_and_values.items()
-        }
-        prefixes = [[(START, *text[:at]) for at in range(len(text) + 1)] for text in texts]
-        distinct = dict.fromkeys(prefix for each in prefixes for prefix in each)
-        nodes = {prefix: node for node, prefix in enumerate(distinct)}
-        paths = [[nodes[prefix[: at + 1]] for at in range(len(prefix))] for prefix in nodes]
-        tokens = [prefix[-1] for prefix in nodes]
-        rows = self.network.steps(Encoding(encoding.states, mean), [], tokens, paths)[0]
-        return [
-            float(rows[[nodes[prefix] for prefix in each], [*text, END]].sum())
-            for text, each in zip(texts, prefixes, strict=True)
-        ]
+        """Each whole text's log probability by the decoder's internal language model."""
+        return self.network.scores(self.trunk.encoding.blurred(), [(*text, END) for text in texts])

@@ -5,6 +5,7 @@ The engine only routes: blocks to the stages of hearing, and what they find to t
 
 from collections.abc import MutableMapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from edgeturn.audio import Samples
 from edgeturn.config import Config
@@ -38,6 +39,9 @@ from edgeturn.turns.recognition import Recognition, Recognizers
 from edgeturn.turns.speakers import Speaker, Speakers
 from edgeturn.turns.utterance import PauseObserver, TurnContext, Utterance
 from edgeturn.users.profile import DEFAULT_USER, Profile
+
+if TYPE_CHECKING:
+    from edgeturn.turns.waking import Waking
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,7 @@ class Engine:
             models.networks, user, words, config.turns.echo_cancelled, hand_over
         )
         self._history, self._attribution = self._hearing.history, self._hearing.attribution
+        self._waking = self._make_waking() if config.wake_word.models else None
         self.reference_channel = config.reference.own_channel  # of a file or stream that it hears
         if config.reference.is_set:
             self._hearing.expect_reference()
@@ -138,7 +143,7 @@ class Engine:
         self, samples: Samples | bytes, reference: Samples | bytes | None = None
     ) -> list[Event]:
         """Hear more audio: 16 kHz mono, 16 bits. `reference` is what was played meanwhile."""
-        machine, hearing = self._machine, self._hearing
+        machine, hearing, waking = self._machine, self._hearing, self._waking
         for heard, played in self._cutter.cut(samples, reference):
             block = hearing.take(heard, played)
             machine.t = self._history.end_s
@@ -146,12 +151,15 @@ class Engine:
                 self._enrolment.give_up_if_overdue(machine.t)
             if self._muted:
                 hearing.forget_audio()
-            elif machine.attentive:
+                continue
+            if is_heard := machine.attentive and not (waking and waking.holds_hearing):
                 self._hear(block)
-                machine.tick(hearing.onset_pending)
             else:
                 hearing.skip(block)
-                machine.tick(onset_pending=False)
+            if waking:
+                waking.hear(block, self._reply)
+            if not (waking and waking.is_pending):  # lest the wake word itself be answered
+                machine.tick(is_heard and hearing.onset_pending)
         return self._take_events()
 
     def control(self, control: Control) -> list[Event]:
@@ -174,6 +182,8 @@ class Engine:
             case Listen():
                 self._listen(control)
             case End():
+                if self._waking:
+                    self._waking.conclude(self._reply)
                 self._machine.end()
             case Abort():
                 self._machine.abort()
@@ -200,6 +210,8 @@ class Engine:
         self._hearing.expect_echo(None)
         self._hearing.forget_audio()
         self._hearing.restart()
+        if self._waking:
+            self._waking.forget_audio()
         return self._take_events()
 
     def finish(self) -> list[Event]:
@@ -225,11 +237,24 @@ class Engine:
         if self._muted:
             self._machine.interrupt("muted")
         elif not was_attentive:
-            preroll = self._hearing.restart(preroll_s)
             replied_s = (self._reply.end_s or self.t) + LONGEST_LAG_S if self._reply else 0.0
-            self._hearing.overhear(max(self._machine.used_until_s, replied_s))
-            for block in preroll:
-                self._hear(block)
+            self._catch_up(preroll_s, replied_s)
+
+    def _catch_up(self, preroll_s: float, replied_s: float = 0.0) -> None:
+        """Sound before `replied_s` is not taken for talk in the room."""
+        preroll = self._hearing.restart(preroll_s)
+        self._hearing.overhear(max(self._machine.used_until_s, replied_s))
+        for block in preroll:
+            self._hear(block)
+
+    def _make_waking(self) -> "Waking":
+        if not self._models.wake_words:
+            raise EdgeturnError("the settings name a wake word, but the models were loaded without")
+        from edgeturn.turns.waking import Waking
+        from edgeturn.wake.spotter import Spotter
+
+        spotter = Spotter(self._models.wake_words, self._history)
+        return Waking(spotter, self._hearing, self._machine, self._catch_up)
 
     def _start_reply(self, speaking: Speaking) -> None:
         self._expected_by_reply = self._models.expecting(speaking.expect)
@@ -257,7 +282,8 @@ class Engine:
             self._machine.requested,
             self._note_pause,
         )
-        return Utterance(context, Recognition(self._recognizers, sentences), start_s)
+        prefix = self._waking.prefix_of(start_s) if self._waking else None
+        return Utterance(context, Recognition(self._recognizers, sentences, prefix), start_s)
 
     def _note_pause(self, end_s: float, verdict: Verdict) -> None:
         self._probability = verdict.probability

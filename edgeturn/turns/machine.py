@@ -6,7 +6,7 @@ Theory of operation. At any moment there may be
   silence up to the deadline makes it the answer;
 - an *answer*. Its `respond` goes out as soon as its text is there, which is at once unless a
   transcriber is asked. It is committed when its window closes;
-- a *request*: a `listen` that is waiting for its turn.
+- a *request*: a `listen` or a wake word that is waiting for its turn.
 
 When there are both an answer and an open utterance, the user has gone on after a `respond`, and it
 is not yet known whether that was the same turn. This is settled at once if the interval leaves no
@@ -40,6 +40,7 @@ from edgeturn.events import (
     RespondReason,
     Restore,
     Speech,
+    Wake,
 )
 from edgeturn.hearing.floor import Change, Handover
 from edgeturn.hearing.segmenter import PAUSE_S, Ipu, Span
@@ -56,6 +57,7 @@ AFTER_WAKE_WORD_S = 3.0  # how long a request is awaited after what may have bee
 _EDGE_S = 0.15  # a wake word may be detected just before it ends
 _AFTER_NOISE_S = 0.3  # sooner, it may have been a soft first syllable
 _UNFINISHED = 0.15  # a less likely ending is the start of a request, and no wake word
+_SURELY_FINISHED = 0.9  # after less, a wake word means that the user starts over
 
 
 class Phase(StrEnum):
@@ -254,6 +256,26 @@ class TurnMachine(Generic[Utterance]):
         if self._pause:
             self._judge_pause()
         return preroll_s
+
+    def wake(self, word: str, ipu_start_s: float) -> None:
+        """The wake word opens a turn. What was said before its IPU stands only if it is whole."""
+        if self._answer and self._answer.final:
+            self._commit(self._answer)
+        if (
+            (utterance := self._open)
+            and not self._answer
+            and utterance.start_s < ipu_start_s - _EDGE_S
+        ):
+            utterance.keep(utterance.start_s, min(ipu_start_s, utterance.end_s))
+            self._pause = None
+            if utterance.judge().probability > _SURELY_FINISHED:
+                self._conclude(utterance, "complete")
+        if self._open and self._revision and not self._answer:  # what was answered must commit
+            self._conclude(self._open, _reason(self._verdict(self._open)))
+        if self._open:
+            self._cancel("noise")
+        self.listen(Listen())
+        self._emit(Wake, word=word)
 
     def end(self) -> None:
         self._deaf_until_pause = self.phase is Phase.USER_SPEAKING

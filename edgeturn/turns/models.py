@@ -3,17 +3,22 @@
 import json
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
-from typing import Protocol, Self
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Protocol, Self
 
 from edgeturn.audio import Samples
 from edgeturn.config import Config
 from edgeturn.decision.bundle import LANGUAGE, MANIFEST, Bundle
 from edgeturn.decision.judge import Judge, TrainedJudge
 from edgeturn.decision.policy import Policy
+from edgeturn.errors import EdgeturnError
 from edgeturn.hearing.chain import Networks
 from edgeturn.languages import Language, language_code, load_language
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.base import Recognizer, Stream, Transcript
+
+if TYPE_CHECKING:
+    from edgeturn.wake.models import WakeWordModel
 
 
 class Transcriber(Protocol):
@@ -43,6 +48,7 @@ class Models:
     sentences: Sentences | None = None
     transcriber: Transcriber | None = None
     voiceprint_network: str | None = None  # its checksum. Without it, no voices are told apart
+    wake_words: "tuple[WakeWordModel, ...]" = ()
 
     @classmethod
     def load(
@@ -72,6 +78,7 @@ class Models:
             sentences=_load_sentences(config, language) if config.sentences else None,
             transcriber=transcriber,
             voiceprint_network=voiceprint_network(bundle),
+            wake_words=_load_wake_words(config, recognizer) if config.wake_word.models else (),
         )
 
     def expecting(self, answers: tuple[str, ...]) -> Sentences | None:
@@ -89,3 +96,11 @@ def _load_sentences(config: Config, language: Language) -> Sentences:
     from edgeturn.sentences import KnownSentences
 
     return KnownSentences.load(config, language.code or "en")
+
+
+def _load_wake_words(config: Config, recognizer: Recognizer) -> "tuple[WakeWordModel, ...]":
+    if not find_spec("pymicro_wakeword"):  # its wheel is too new for some Macs to make it a must
+        raise EdgeturnError("a wake word needs one more package: pip install pymicro-wakeword")
+    from edgeturn.wake.models import load_wake_words
+
+    return load_wake_words(config.wake_word, recognizer)

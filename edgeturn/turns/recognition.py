@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from edgeturn.audio import Samples
+from edgeturn.audio import HOP, Samples
 from edgeturn.errors import EdgeturnError
 from edgeturn.limits import throttled_logger
-from edgeturn.recognizers.base import Stream, Transcript
+from edgeturn.recognizers.base import Prefix, PrefixedStream, Stream, Transcript
 from edgeturn.turns.models import Models, Sentences
 
 Result = TypeVar("Result")
@@ -39,8 +39,10 @@ class Recognizers:
 
 
 class Recognition:
-    def __init__(self, shared: Recognizers, sentences: Sentences | None) -> None:
-        self._shared, self._sentences = shared, sentences
+    def __init__(
+        self, shared: Recognizers, sentences: Sentences | None, prefix: Prefix | None = None
+    ) -> None:
+        self._shared, self._sentences, self._prefix = shared, sentences, prefix
         self._pieces: list[Samples] = []
         self._peeked: Transcript | None = None  # None once more was fed
         self._request: Future[str] | None = None
@@ -64,6 +66,8 @@ class Recognition:
 
     def start_over(self, samples: Samples) -> None:
         """With these in place of all that was fed."""
+        if not np.array_equal(samples[:HOP], self.audio[:HOP]):  # the prefix ran into another start
+            self._prefix = None
         self._pieces = []
         self._open_stream()
         self.feed(samples)
@@ -110,6 +114,8 @@ class Recognition:
         self._stream = self._guarded(
             lambda: sentences.stream(recognizer) if sentences else recognizer.stream()
         )
+        if self._prefix and isinstance(self._stream, PrefixedStream):
+            self._stream.follow(self._prefix)
 
     def _remote_text(self) -> str:
         if not self._request:

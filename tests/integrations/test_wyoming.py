@@ -353,3 +353,10 @@ def test_a_second_channel_can_be_the_reference(tmp_path):
         with Client(server.port()) as client:
             client.tell(chunk(played.microphone[:640]))
             assert "only one channel" in client.refusal()
+
+
+def test_a_wake_word_is_left_out_with_what_came_before_it_but_is_not_needed(tmp_path):
+    with Server(tmp_path, "--wake-word", "hey_jarvis") as server, Client(server.port()) as client:
+        woken = client.upload(scene(0.5, TIME, 1.5, "Hey Jarvis,", 0.8, LIGHT, 1))
+        assert woken.text == LIGHT
+        assert client.upload(scene(0.5, TIME, 1)).text == TIME

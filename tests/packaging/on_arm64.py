@@ -105,6 +105,17 @@ def test_the_echo_is_cancelled_with_debians_speexdsp(device, tmp_path):
     assert commit["start"] == pytest.approx(3, abs=0.3)
 
 
+@pytest.mark.parametrize("version", PYTHONS)
+def test_the_package_carries_the_wake_words(device, tmp_path, version):
+    soundfile.write(
+        tmp_path / "a.wav", recording(1.0, REQUEST, 1.0, "hey Jarvis", 0.6, REQUEST), RATE
+    )
+    options = "--json", "--recognizer", "none", "--wake-word", "hey_jarvis"
+    lines = run(*device.edgeturn(version), "replay", *options, tmp_path / "a.wav").splitlines()
+    kinds = [json.loads(line)["event_type"] for line in lines]
+    assert (kinds[0], kinds.count("commit")) == ("wake", 1)
+
+
 def test_moonshine_installs_offline_and_hears_the_same_as_here(device, tmp_path):
     edgeturn = device.edgeturn("3.13")
     run(*edgeturn, "models", "fetch", "moonshine", "--from", find_model("moonshine"), env={})

@@ -6,8 +6,9 @@ from itertools import groupby
 def check_invariants(events):
     assert [event.t for event in events] == sorted(event.t for event in events)
     assert [event.turn for event in events] == sorted(event.turn for event in events)
-    closings = [each for each in events if each.event_type in ("speech", "respond", "cancel")]
-    assert not closings or closings[-1].event_type != "speech"
+    kinds = "wake", "speech", "respond", "cancel"
+    closings = [each for each in events if each.event_type in kinds]
+    assert not closings or closings[-1].event_type in ("respond", "cancel")
     for _, turn in groupby(events, lambda event: event.turn):
         check_turn(list(turn))
 

@@ -1,6 +1,7 @@
 """The design's invariants, under any order of speech, verdicts and commands."""
 
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -67,6 +68,7 @@ def play(
     command_shares=(0, 0.005, 0.05),
     restores=(True,) * 4 + (False,),
     handover_share=0,
+    wake_share=0,
 ):
     rng = random.Random(seed)
     settings = TurnSettings(
@@ -101,6 +103,9 @@ def play(
             machine.hand_over(Handover(change, machine.t - rng.uniform(0.1, 3), rng.uniform(-1, 3)))
             ipu.in_progress &= change is not Change.TALK_AFTER
         machine.hear(ipu)
+        if wake_share and rng.random() < wake_share:
+            machine.wake("Alexa", rng.choice([ipu.start_s, machine.t - rng.uniform(0.3, 2)]))
+            ipu = Ipu()
         machine.tick(onset_pending=rng.random() < 0.2)
         if rng.random() < command_share:
             rng.choice(commands)()
@@ -131,6 +136,17 @@ def test_the_invariants_hold_whenever_speech_proves_to_be_another_voices(batch):
         assert len(learned) == sum(event.event_type == "commit" for event in events)
         reasons |= {getattr(event, "reason", None) for event in events}
     assert "other_voice" in reasons
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_the_invariants_hold_whenever_the_wake_word_comes(batch):
+    events_before_wake = set()
+    for seed in range(100 * batch, 100 * batch + 100):
+        events, learned = play(seed, handover_share=0.01, wake_share=0.01)
+        check_invariants(events)
+        assert len(learned) == sum(event.event_type == "commit" for event in events)
+        events_before_wake |= {a.event_type for a, b in pairwise(events) if b.event_type == "wake"}
+    assert events_before_wake == {"wake", "commit", "cancel"}
 
 
 def test_noise_alone_is_never_answered():

@@ -18,7 +18,7 @@ from edgeturn.audio.convert import RATES, Converter
 from edgeturn.audio.pcm import SampleFormat
 from edgeturn.controls import Listen
 from edgeturn.errors import EdgeturnError
-from edgeturn.events import Cancel, Commit, Event
+from edgeturn.events import Cancel, Commit, Event, Wake
 from edgeturn.integrations.wyoming.pace import Pace
 from edgeturn.schema import between
 from edgeturn.turns.engine import Engine
@@ -110,10 +110,15 @@ async def transcribe(backlog: Backlog, engine: Engine, timeout_s: float) -> Tran
 
     engine.control(Listen(timeout=timeout_s))
     endings: list[Event] = []  # a live stream is answered at the first of them
+    has_woken = False
     while True:
         piece = await backlog.take(STALL_S if endings else None)
         events = await asyncio.to_thread(hear, piece)
-        endings += (event for event in events if _ends_the_wait(event, timeout_s))
+        for event in events:
+            if isinstance(event, Wake) and not has_woken:  # what came before was not meant for it
+                endings, has_woken = [], True
+            elif _ends_the_wait(event, timeout_s):
+                endings.append(event)
         if not piece:
             return _transcript(endings, engine)
         if endings and backlog.pace.is_live and not backlog.stopped:
