@@ -11,7 +11,7 @@ apt = packaging/apt-install.sh
 install = $(PYTHON) -m pip install --quiet --editable
 
 .PHONY: install demo test test-quick test-training test-tools both-moonshines lint test-arm arm64
-.PHONY: test-pipecat maptask train papers peers bench scores clean
+.PHONY: test-pipecat assist maptask train papers peers bench scores clean
 
 install: $(VENV)/.installed
 	$(PYTHON) -m edgeturn models fetch moonshine
@@ -76,6 +76,14 @@ bench: peers
 	$(apt) espeak-ng gcc-aarch64-linux-gnu libc6-dev-arm64-cross mosquitto qemu-user-static
 	$(PYTHON) -m benchmarks --data $(DATA)
 
+# The satellite's tests and figures, against Home Assistant's real core. That needs a newer Python
+# than Debian's, which micromamba fetches unless you name one with HOME_ASSISTANT_BASE=python3.14.
+assist: test-tools build/home-assistant/.installed
+	$(apt) ffmpeg
+	HOME_ASSISTANT_PYTHON=$(CURDIR)/build/home-assistant/bin/python \
+		$(PYTHON) -m pytest tests/integrations/assist
+	$(PYTHON) -m benchmarks.assist --data $(DATA) build/home-assistant/bin/python
+
 scores: peers $(VENV)/.train
 	$(PYTHON) -m benchmarks.decisions --data $(DATA) --picture docs/images/curve.png
 	$(PYTHON) -m benchmarks.hesitant --data $(DATA) build/hesitant
@@ -98,6 +106,12 @@ $(VENV)/.installed: pyproject.toml setup.py $(wildcard csrc/*.[ch])
 		python3-dev python3-venv
 	python3 -m venv $(VENV)
 	$(install) .
+	touch $@
+
+build/home-assistant/.installed: benchmarks/assist/requirements.txt
+	$(if $(HOME_ASSISTANT_BASE),$(HOME_ASSISTANT_BASE) -m venv $(@D), \
+		micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.14 pip)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
 # It only checks the types of the Map Task page, which runs as it is written.

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from homeassistant import auth, bootstrap, config_entries, core, core_config, loader
-from homeassistant.components import assist_pipeline, cover, fan, light, lock
+from homeassistant.components import assist_pipeline, conversation, cover, fan, light, lock
 from homeassistant.components.homeassistant.exposed_entities import async_expose_entity
-from homeassistant.helpers import area_registry, entity_registry
+from homeassistant.helpers import area_registry, entity_registry, intent
 from homeassistant.setup import async_setup_component
 
 
@@ -68,6 +68,21 @@ class Fan(fan.FanEntity):
 
     async def async_turn_off(self, **_: object) -> None:
         self._attr_percentage = 0
+
+
+class Waiter(conversation.ConversationEntity):
+    """Only an agent such as a language model asks for a follow-up."""
+
+    supported_languages = "*"
+
+    def __init__(self, name: str, question: str) -> None:
+        self._attr_name, self._question = name, question
+
+    async def _async_handle_message(self, heard: Any, chat_log: Any) -> Any:
+        is_first = not any(each.role == "assistant" for each in chat_log.content)
+        response = intent.IntentResponse(heard.language)
+        response.async_set_speech(self._question if is_first else f"You said: {heard.text}")
+        return conversation.ConversationResult(response, chat_log.conversation_id, is_first)
 
 
 KINDS: dict[str, Any] = {"light": Light, "lock": Lock, "cover": Cover, "fan": Fan}
@@ -126,11 +141,21 @@ async def give_voice(hass: Any, wyoming_port: int) -> None:
     )
 
 
+async def hire(hass: Any, waiter: Waiter) -> None:
+    await hass.data["conversation"].async_add_entities([waiter])
+    if len(assist_pipeline.async_get_pipelines(hass)) == 1:
+        settings = assist_pipeline.async_get_pipeline(hass).to_json()
+        del settings["id"]
+        settings |= {"name": waiter.name, "conversation_engine": waiter.entity_id}
+        await hass.data["assist_pipeline"].pipeline_store.async_create_item(settings)
+
+
 async def main(folder: Path, port: int, wyoming_port: int, home: dict[str, Any]) -> None:
     hass = await boot(folder, port, home["triggers"])
     await furnish(hass, home["entities"])
     await hass.async_start()
     await give_voice(hass, wyoming_port)
+    await hire(hass, Waiter(**home["waiter"]))
     if not (folder / "token").exists():
         user = await hass.auth.async_create_user("Owner", group_ids=[auth.const.GROUP_ID_ADMIN])
         lasting = await hass.auth.async_create_refresh_token(

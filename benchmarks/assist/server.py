@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edgeturn.config import AssistSettings
 from examples.rig import wait_until
-from examples.rig.home import ENTITIES, TRIGGERS
+from examples.rig.home import ENTITIES, TRIGGERS, WAITER
 
 
 class RealHomeAssistant:
@@ -18,7 +18,7 @@ class RealHomeAssistant:
             port = probe.getsockname()[1]
         folder.mkdir()
         self.settings = AssistSettings(f"http://127.0.0.1:{port}", folder / "token")
-        home = json.dumps({"entities": ENTITIES, "triggers": TRIGGERS})
+        home = json.dumps({"entities": ENTITIES, "triggers": TRIGGERS, "waiter": WAITER})
         core = Path(__file__).with_name("core.py")
         self._command = [
             str(each) for each in (python, "-I", core, folder, port, wyoming_port, home)

@@ -51,7 +51,7 @@ class Voice:
             stream = self.sentences.stream(self._recognizer)
             stream.feed(np.frombuffer(audio, np.int16))
             return [Transcript(stream.finish().text).event()]
-        return []
+        return [Transcript("").event()] if event.type == "audio-stop" else []
 
 
 def _speech(text: str) -> bytes:

@@ -18,10 +18,11 @@ ENTITIES = [
 # Automations' sentences, and what they answer. The first claims the words of a harmless command.
 TRIGGERS = {
     "turn on the porch light": "The alarm is off.",
-    "order a pizza": "Which topping would you like?",
     "tell me a story": (
         "Once upon a time there was a lighthouse on a rock far out at sea. Its keeper climbed the "
         "stairs each evening and counted the ships that passed in the night, until one morning "
         "a letter came."
     ),
 }
+# A second voice assistant. Its agent asks this first, and then repeats the answer.
+WAITER = {"name": "Waiter", "question": "Which topping would you like?"}

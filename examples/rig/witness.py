@@ -34,6 +34,8 @@ class Witness(ExitStack):
 
     def _note(self, message: Message | None) -> None:
         data = message.get("event", {}).get("data") if message else None
-        if data and (entities := data["service_data"].get("entity_id")):
+        # homeassistant.turn_on only passes the call on to the entity's own domain.
+        if data and data["domain"] != "homeassistant":
+            entities = data["service_data"].get("entity_id", ())
             for entity in [entities] if isinstance(entities, str) else entities:
                 self.seen.append(Action(f"{data['service']} {entity}", time.monotonic()))

@@ -11,7 +11,7 @@ from hassil import Intents, TextSlotList, recognize_best
 from home_assistant_intents import get_intents
 
 from edgeturn.config import AssistSettings
-from examples.rig.home import ENTITIES, TRIGGERS
+from examples.rig.home import ENTITIES, TRIGGERS, WAITER
 from examples.rig.speech import say
 
 TOKEN = "eyJhbGciOi.c2VjcmV0LXRva2Vu.dG9rZW4"
@@ -19,7 +19,7 @@ SERVICES = {
     "light": {"HassTurnOn": "turn_on", "HassTurnOff": "turn_off", "HassLightSet": "turn_on"},
     "lock": {"HassTurnOn": "lock", "HassTurnOff": "unlock"},
     "cover": {"HassTurnOn": "open_cover", "HassTurnOff": "close_cover"},
-    "fan": {"HassFanSetSpeed": "set_percentage"},
+    "fan": {"HassFanSetSpeed": "turn_on"},
 }
 STATES = {"turn_on": "on", "turn_off": "off", "lock": "locked", "unlock": "unlocked"}
 # As it streams it, with no length.
@@ -131,10 +131,18 @@ class StandIn:
         entities = self.entities
         match message["type"]:
             case "assist_pipeline/pipeline/list":
-                return {"pipelines": [self.pipeline], "preferred_pipeline": "1"}
+                waiter = {
+                    "id": "2",
+                    "name": WAITER["name"],
+                    "conversation_engine": "conversation.x",
+                }
+                return {
+                    "pipelines": [self.pipeline, self.pipeline | waiter],
+                    "preferred_pipeline": "1",
+                }
             case "assist_pipeline/run":
                 self.runs.append(message)
-                output = await self._converse(message["input"]["text"], message.get("device_id"))
+                output = await self._converse(message)
                 if self.answers_runs:
                     events += [{"type": "run-start"}, {"type": "intent-start"}]
                     events += [{"type": "intent-end", "data": {"intent_output": output}}]
@@ -212,11 +220,15 @@ class StandIn:
         reading = {"intent": {"name": found.intent.name}, "targets": targets if is_clear else {}}
         return {"match": True, "source": "builtin", "slots": slots, **reading}
 
-    async def _converse(self, text, device_id):
-        reading = self._read(text, device_id) or {}
+    async def _converse(self, run):
+        text, wants_more = run["input"]["text"], False
+        reading = self._read(text, run["device_id"]) or {}
         intent, kind = reading.get("intent", {}).get("name"), "action_done"
         if reading.get("source") == "trigger":
             speech = TRIGGERS[text.lower().strip(".?")]
+        elif run["pipeline"] == "2":
+            wants_more = run["conversation_id"] != "c1"
+            speech = WAITER["question"] if wants_more else f"You said: {text}"
         elif intent in ("HassGetCurrentTime", "HassGetState"):
             speech = "It is half past nine in the evening."
         elif reading.get("targets"):
@@ -229,8 +241,7 @@ class StandIn:
         else:
             speech, kind = "Sorry, I couldn't understand that.", "error"
         response = {"response_type": kind, "speech": {"plain": {"speech": speech}}}
-        more = speech.endswith("?")
-        return {"response": response, "conversation_id": "c1", "continue_conversation": more}
+        return {"response": response, "conversation_id": "c1", "continue_conversation": wants_more}
 
     async def _call(self, entity, service, levels):
         self.entities[entity] |= {"s": STATES.get(service, "on"), "a": levels}

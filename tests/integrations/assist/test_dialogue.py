@@ -91,15 +91,16 @@ def test_a_cancel_resumes_the_reply(begin):
     assert scene.played[0].is_whole
 
 
-def test_it_listens_for_a_follow_up_only_when_assist_asks(begin, witness):
-    scene = begin()
+def test_it_listens_for_a_follow_up_only_when_assist_asks(begin):
+    scene = begin(pipeline="waiter")
     scene.ask("order a pizza.", 6)
     assert scene.said == ["Which topping would you like?"]
     assert scene.engine.status.phase is Phase.LISTENING
     scene.hear("lock the back door.", 6)
     assert scene.engine.status.phase is Phase.IDLE
     scene.hear("unlock the back door.", 3)
-    assert witness.actions == ["lock lock.back_door"]
+    assert scene.said[1:] == ["You said: lock the Back door"]  # in the same conversation
+    assert scene.types().count("commit") == 2
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_only_questions_lights_and_set_levels_run_early(assist, witness):
     assert witness.actions == [
         "turn_on light.desk_lamp",
         "turn_on light.floor_lamp",
-        "set_percentage fan.ceiling_fan",
+        "turn_on fan.ceiling_fan",
     ]
 
 
