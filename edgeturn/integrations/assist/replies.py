@@ -9,6 +9,7 @@ from edgeturn.service.loudspeaker import Player
 from edgeturn.service.sound import Sound
 from edgeturn.turns.machine import Phase
 
+_DEAF_S = 0.5  # at a reply's start, lest the tail of earlier speech be taken for an answer
 _USER_HAS_THE_FLOOR = Phase.USER_SPEAKING, Phase.PAUSED
 
 
@@ -19,8 +20,8 @@ class Reply:
     text: str = ""  # none for a tone
     wants_answer: bool = False
     expect: tuple[str, ...] = ()
-    is_announced: bool = False
-    was_talked_over: bool = False
+    began_s: float | None = None  # on the engine's clock
+    has_listened: bool = False
 
 
 class Replies:
@@ -42,7 +43,7 @@ class Replies:
         reply, self.current = self.current, None
         if reply:
             reply.sound.drop()
-            if reply.is_announced:
+            if reply.began_s is not None:
                 self._service.control(Spoken())
 
     def give_way(self) -> None:
@@ -70,11 +71,13 @@ class Replies:
                 self._accompany(reply, may_listen=status.phase is Phase.IDLE and not status.muted)
 
     def _accompany(self, reply: Reply, may_listen: bool) -> None:
-        if not reply.is_announced:
-            reply.is_announced = True
+        t = self._service.engine.t
+        if reply.began_s is None:
+            reply.began_s = t
             self._service.control(Speaking(reply.text, expect=reply.expect))
-        if may_listen and not reply.was_talked_over:  # once, or a television would never let it end
-            reply.was_talked_over, self.is_overhearing = True, not reply.wants_answer
+        # For one turn only, or a television would never let it end.
+        if may_listen and not reply.has_listened and t >= reply.began_s + _DEAF_S:
+            reply.has_listened, self.is_overhearing = True, not reply.wants_answer
             self._service.control(Listen(MAX_SPEECH_S, expect=reply.expect))
             self._is_listening, self.is_overhearing = True, False
 

@@ -67,6 +67,7 @@ class Satellite(Adapter):
         self._errands, self._worker = Errands(), ThreadPoolExecutor(1, "assist-errands")
         self._sentences: KnownSentences | None = None
         self._is_invited = self._interrupts = self._was_cut_short = False
+        self._lost_words = False  # speech right after the turn was left out of it
         self._awaited: tuple[int, int] | None = None  # the turn and revision to be answered
         self._told: tuple[int, int] | None = None  # and the last that was
         self._doubted: Request | None = None  # what the user has been asked about
@@ -99,6 +100,7 @@ class Satellite(Adapter):
                     self._interrupts, self._spoken_over = True, reply.text
             case "cancel":
                 self._spoken_over = ""
+                self._lost_words |= event["reason"] == "unrequested"
             case "respond" if not self._is_echo(event):
                 self._on_respond(event)
             case "restore":
@@ -151,6 +153,7 @@ class Satellite(Adapter):
 
     def _on_respond(self, event: dict[str, Any]) -> None:
         request, self._was_cut_short = _request(event), event["reason"] in _CUT_SHORT
+        self._lost_words = False
         may_hasten = request.intent in harmless.INTENTS and not self._was_cut_short
         if self._is_invited or is_among(request.text, self._phrases.stop):
             self._replies.drop()
@@ -193,7 +196,9 @@ class Satellite(Adapter):
 
     def _is_doubtful(self, event: dict[str, Any]) -> bool:
         """Whether it is a known command that may have been another, or not all that was said."""
-        if not self._sentences or (event["match"] and not event["ignored_speech"]):
+        has_run = self._told == (event["turn"], event["revision"])
+        may_be_part = (self._lost_words or event["ignored_speech"]) and not has_run
+        if not self._sentences or (event["match"] and not may_be_part):
             return False
         match = self._sentences.annotated(Transcript(event["text"])).match
         return bool(match and match.intent not in harmless.QUESTIONS)

@@ -121,6 +121,14 @@ def test_it_asks_about_a_command_that_had_a_close_rival(
     assert witness.actions == actions
 
 
+def test_it_asks_before_it_unlocks_if_more_was_said_that_it_did_not_take(begin, witness):
+    scene = begin()
+    scene.ask("unlock the front door.", 1.1, "what time is it?", 6)
+    assert "unrequested" in [each.get("reason") for each in scene.events]
+    assert scene.said == ["Did you say: unlock the Front door?"]
+    assert not witness.actions
+
+
 def test_the_echo_of_its_question_runs_nothing(begin, witness, monkeypatch):
     scene = begin()
     with monkeypatch.context() as patch:

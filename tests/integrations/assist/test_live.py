@@ -6,8 +6,10 @@ import time
 import numpy as np
 
 from edgeturn.audio import RATE
-from examples.rig import FakeLoudspeaker, FakeMicrophone, wait_until
+from edgeturn.integrations.assist import tones
+from examples.rig import FakeLoudspeaker, FakeMicrophone, ServiceProcess, wait_until
 from examples.rig.speech import recording
+from tests.scenarios.stage import scene
 
 
 def options(home):
@@ -47,3 +49,25 @@ def test_a_user_talks_over_a_reply_whose_echo_makes_no_turn(rig, assistant, home
     assert token not in service.log + str(assistant.messages)
     assert "lamp" not in service.log.lower()
     assert service.stop() == 0
+
+
+def test_with_no_broker_it_chimes_answers_and_stops_at_its_wake_word(
+    tmp_path, home, witness, stack
+):
+    microphone, loudspeaker = FakeMicrophone(tmp_path, in_room=True), FakeLoudspeaker(tmp_path)
+    own = ["--state-dir", str(tmp_path / "state"), "--json"]
+    service = ServiceProcess(tmp_path, [*options(home), *own], microphone.environment)
+    stack.callback(service.stop, signal.SIGKILL)
+    service.await_log("knows 12 names")
+    microphone.play(
+        scene(0.5, "Turn on the desk lamp.", 1, "Okay Nabu,", 1.3, "Tell me a story.", 1)
+    )
+    wait_until(lambda: sounded_s(loudspeaker) > 2, lambda: service.log)
+    assert loudspeaker.has_played(tones.LISTENING) == 1
+
+    microphone.play(scene("Okay Nabu,", 0.3, "Lock the back door.", 2))
+    wait_until(lambda: witness.actions, lambda: service.log)
+    assert witness.actions == ["lock lock.back_door"]
+    assert len(service.lines_with('"wake"')) == 2
+    assert sounded_s(loudspeaker) < 7  # the story takes over 9 s
+    assert "broker" not in service.log and "Traceback" not in service.log
