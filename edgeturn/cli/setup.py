@@ -34,6 +34,7 @@ from edgeturn.integrations.assist.speech import synthesise
 from edgeturn.languages import language_code
 from edgeturn.recognizers import store
 from edgeturn.recognizers.registry import automatic_choice, describe
+from edgeturn.sentences.documents import blaming
 from edgeturn.service.loudspeaker import play
 from edgeturn.turns.models import Models
 
@@ -112,24 +113,22 @@ def _log_in(config: Config) -> Server:
 
 
 def _choose_area(server: Server, config: Config) -> Changes:
-    with Session.opened(server) as session:
+    with blaming("Home Assistant"), Session.opened(server) as session:
         area, device = config.assist.area, home.find_device(session, config.name)
         if not (area or (device and device.area)):
             names = ", ".join(each["name"] for each in home.areas_of(session))
             area = names and _ask(f"Which area is this device in? {names} (Enter for none): ")
         if not area:
             return {}
-        try:
-            home.place_device(session, config.name, area)
-        except EdgeturnError as error:
-            raise EdgeturnError(f"Home Assistant: {error}") from None
+        home.place_device(session, config.name, area)
         return {"assist.area": area}
 
 
 def _speech(server: Server, text: str) -> bytes:
-    with Session.opened(server) as session:
+    with blaming("Home Assistant"), Session.opened(server) as session:
         pipeline = home.find_pipeline(session)
-    return b"".join(synthesise(server, pipeline, text)) if pipeline.tts_engine else b""
+    with blaming(f"Home Assistant's {pipeline.tts_engine}"):
+        return b"".join(synthesise(server, pipeline, text)) if pipeline.tts_engine else b""
 
 
 def _fetch_model(config: Config) -> None:

@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from edgeturn.config import Config
 from edgeturn.controls import Control, Listen, Mute
@@ -24,7 +24,7 @@ from edgeturn.integrations.assist.phrases import NO_PHRASES, PHRASES, is_among
 from edgeturn.integrations.assist.replies import Replies, Reply
 from edgeturn.integrations.assist.server import Server
 from edgeturn.integrations.assist.speech import spoken
-from edgeturn.languages import split_words
+from edgeturn.integrations.assist.turn import Event, Turn
 from edgeturn.limits import throttled_logger
 from edgeturn.recognizers.base import Transcript
 from edgeturn.sentences import KnownSentences, home_assistant
@@ -38,7 +38,8 @@ from edgeturn.turns.machine import Phase
 DEFAULT_WAKE_WORD = "okay_nabu"
 CHIME_AFTER_S = 0.6  # who goes straight on needs none, and is heard better without
 MAX_QUESTIONS = 10  # in a row, or a language model and a television could talk for ever
-_CUT_SHORT = "limit", "muted", "device", "shutdown"
+
+_T = TypeVar("_T")
 
 log = throttled_logger(__name__)
 
@@ -66,12 +67,10 @@ class Satellite(Adapter):
         self._link = AssistLink(self._server, config.name, self._learn)
         self._errands, self._worker = Errands(), ThreadPoolExecutor(1, "assist-errands")
         self._sentences: KnownSentences | None = None
-        self._is_invited = self._interrupts = self._was_cut_short = False
-        self._lost_words = False  # speech right after the turn was left out of it
+        self._turn = Turn()
         self._awaited: tuple[int, int] | None = None  # the turn and revision to be answered
         self._told: tuple[int, int] | None = None  # and the last that was
         self._doubted: Request | None = None  # what the user has been asked about
-        self._spoken_over = ""  # the reply during which the turn began
         self._questions = 0
         self._chime_at: float | None = None
 
@@ -90,30 +89,29 @@ class Satellite(Adapter):
         self._player.start()
         self._link.start()
 
-    def on_event(self, event: dict[str, Any]) -> None:
+    def on_event(self, event: Event) -> None:
+        turn, reply = self._turn, self._replies.current
+        turn.note(event)
         match event["event_type"]:
             case "wake":
                 self._on_wake(event["t"])
             case "speech":
-                reply, self._chime_at = self._replies.current, None
+                self._chime_at = None
                 if reply and reply.text and reply.turn != event["turn"]:
-                    self._interrupts, self._spoken_over = True, reply.text
-            case "cancel":
-                self._spoken_over = ""
-                self._lost_words |= event["reason"] == "unrequested"
-            case "respond" if not self._is_echo(event):
-                self._on_respond(event)
+                    turn.interrupts, turn.spoken_over = True, reply.text
+            case "respond" if not turn.is_echo:
+                self._on_respond(event, turn)
             case "restore":
                 self._awaited = None
-                if self._replies.current and self._replies.current.turn == event["turn"]:
+                if reply and reply.turn == event["turn"]:
                     self._replies.drop()
             case "commit":
-                self._on_commit(event)
-                self._is_invited, self._interrupts, self._spoken_over = False, False, ""
+                self._turn = Turn()
+                self._on_commit(event, turn)
 
     def on_control(self, control: Control) -> None:
         if isinstance(control, Listen) and not self._replies.is_overhearing:
-            self._is_invited = True
+            self._turn.is_invited = True
             self._replies.give_way()
         elif isinstance(control, Mute):
             self._replies.drop()
@@ -122,12 +120,11 @@ class Satellite(Adapter):
         if not (self._link.is_alive() and self._player.is_alive()):
             raise EdgeturnError("one of the satellite's threads has died")
         self._replies.follow()
-        if not (self._is_invited or self._interrupts or self._doubted):
+        if not (self._turn.is_invited or self._turn.interrupts or self._doubted):
             return
         engine = self._service.engine
         if engine.status.phase is Phase.IDLE:  # nothing came of it
-            self._is_invited = self._interrupts = False
-            self._spoken_over, self._chime_at = "", None
+            self._turn, self._chime_at = Turn(), None
             if not (self._replies.current or self._awaited):
                 self._doubted = None
         elif self._chime_at and engine.t >= self._chime_at:
@@ -145,60 +142,49 @@ class Satellite(Adapter):
         log.info("knows %d names of entities and %d of areas", *counts)
 
     def _on_wake(self, t: float) -> None:
-        self._interrupts |= bool(self._replies.current or self._awaited)
+        self._turn = Turn(is_invited=True, interrupts=bool(self._replies.current or self._awaited))
         self._replies.drop()
         self._replies.give_way()
-        self._is_invited, self._awaited, self._questions, self._spoken_over = True, None, 0, ""
+        self._awaited, self._questions = None, 0
         self._chime_at = t + CHIME_AFTER_S if self._config.assist.chime else None
 
-    def _on_respond(self, event: dict[str, Any]) -> None:
-        request, self._was_cut_short = _request(event), event["reason"] in _CUT_SHORT
-        self._lost_words = False
-        may_hasten = request.intent in harmless.INTENTS and not self._was_cut_short
-        if self._is_invited or is_among(request.text, self._phrases.stop):
+    def _on_respond(self, event: Event, turn: Turn) -> None:
+        request = _request(event)
+        may_run_early = request.intent in harmless.INTENTS and not turn.was_cut_short
+        if turn.is_invited or is_among(request.text, self._phrases.stop):
             self._replies.drop()
-        if self._is_invited or may_hasten:
-            self._awaited = event["turn"], event["revision"]
-        if may_hasten:
+        if turn.is_invited or may_run_early:
+            self._awaited = _key(event)
+        if may_run_early:
             self._send(event, self._errands.try_early, request)
 
-    def _on_commit(self, event: dict[str, Any]) -> None:
+    def _on_commit(self, event: Event, turn: Turn) -> None:
         request, phrases, errands = _request(event), self._phrases, self._errands
-        if self._is_echo(event):
+        if turn.is_echo:  # so a question of ours is still open
             self._send(event, self._give_up, None)
             return
         doubted, self._doubted = self._doubted, None
-        is_answer = doubted and is_among(request.text, phrases.yes + phrases.no + phrases.stop)
-        is_stop = self._interrupts and is_among(request.text, phrases.stop)
-        if not self._is_invited and request.intent and not self._was_cut_short:
+        if turn.was_cut_short:
+            self._send(event, self._give_up, FAILED if turn.is_invited else None)
+        elif not turn.is_invited:
             self._send(event, errands.finish_if_harmless, request)
-        elif not self._is_invited or not request.text or (is_stop and not doubted):
+        elif doubted and request.intent and is_among(request.text, phrases.yes):  # a sure yes
+            self._send(event, errands.finish, doubted)
+        elif doubted and is_among(request.text, phrases.yes + phrases.no + phrases.stop):
+            self._send(event, self._give_up, Answer(phrases.left_undone))
+        elif not request.text or (turn.interrupts and is_among(request.text, phrases.stop)):
             self._send(event, self._give_up, None)
-        elif self._was_cut_short:
-            self._send(event, self._give_up, FAILED)
-        elif doubted and is_answer:
-            if request.intent and is_among(request.text, phrases.yes):  # so it was heard for sure
-                self._send(event, errands.finish, doubted)
-            else:
-                self._send(event, self._give_up, Answer(phrases.left_undone))
-        elif self._is_doubtful(event):
-            self._doubted, self._awaited = request, (event["turn"], event["revision"])
+        elif self._is_doubtful(event, turn):
+            self._doubted, self._awaited = request, _key(event)
             question = Answer(phrases.question.format(request.text.rstrip(".?!")), wants_more=True)
             self._send(event, self._give_up, question)
         else:
             self._send(event, errands.finish, request)
 
-    def _is_echo(self, event: dict[str, Any]) -> bool:
-        """Should a trace of "Did you say: unlock the door?" be heard, it must unlock nothing."""
-        reply = iter(split_words(self._spoken_over))
-        words = split_words(event["text"])
-        return len(words) > 1 and all(any(r.startswith(word) for r in reply) for word in words)
-
-    def _is_doubtful(self, event: dict[str, Any]) -> bool:
+    def _is_doubtful(self, event: Event, turn: Turn) -> bool:
         """Whether it is a known command that may have been another, or not all that was said."""
-        has_run = self._told == (event["turn"], event["revision"])
-        may_be_part = (self._lost_words or event["ignored_speech"]) and not has_run
-        if not self._sentences or (event["match"] and not may_be_part):
+        may_be_a_part = turn.lost_words and self._told != _key(event)  # else it has run, harmlessly
+        if not self._sentences or (event["match"] and not may_be_a_part):
             return False
         match = self._sentences.annotated(Transcript(event["text"])).match
         return bool(match and match.intent not in harmless.QUESTIONS)
@@ -208,14 +194,14 @@ class Satellite(Adapter):
         return answer
 
     def _send(
-        self, event: dict[str, Any], errand: Callable[..., Answer | None], it: object
+        self, event: Event, errand: Callable[[Assist | None, _T], Answer | None], argument: _T
     ) -> None:
-        done = self._worker.submit(errand, self._link.assist, it)
+        done = self._worker.submit(errand, self._link.assist, argument)
         done.add_done_callback(lambda _: self._service.post(partial(self._tell, event, done)))
 
-    def _tell(self, event: dict[str, Any], done: Future[Answer | None]) -> None:
+    def _tell(self, event: Event, done: Future[Answer | None]) -> None:
         answer = done.result()
-        key, is_final = (event["turn"], event["revision"]), event["event_type"] == "commit"
+        key, is_final = _key(event), event["event_type"] == "commit"
         if key == self._awaited and (answer or is_final):
             self._awaited, self._told = None, key
             if answer:
@@ -236,6 +222,11 @@ class Satellite(Adapter):
         self._replies.say(Reply(sound, turn, answer.speech, wants_answer, expect))
 
 
-def _request(event: dict[str, Any]) -> Request:
+def _request(event: Event) -> Request:
     match = event["match"] or {}
     return Request(event["turn"], event["text"], match.get("intent"), match.get("slots"))
+
+
+def _key(event: Event) -> tuple[int, int]:
+    """The same for a `commit` and the last `respond` before it."""
+    return event["turn"], event["revision"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from edgeturn.controls import Abort, Mute
+from edgeturn.controls import Abort, Mute, Unmute
 from edgeturn.integrations.assist import tones
 from edgeturn.sentences import weighing
 from edgeturn.turns.machine import Phase
@@ -61,7 +61,12 @@ def test_a_turn_that_is_aborted_or_cut_short_changes_nothing(begin, witness):
     scene.ask("unlock the front door", 0.7, "when the guests arrive", 1, until="restore")
     scene.control(Mute())
     scene.hear(0.5)
-    assert scene.types().count("commit") == 2
+    scene.control(Unmute())
+    scene.ask("unlock the front door", 2, until="respond")
+    scene.hear(0.5, "when the guests arrive", until="speech")
+    scene.control(Mute())
+    scene.hear(0.5)
+    assert scene.types().count("commit") == 3
     assert len(witness.actions) == 2
 
 
