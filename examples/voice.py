@@ -11,11 +11,11 @@ class Voice:
         self._device = device
         self._playing: tuple[subprocess.Popen[bytes], threading.Thread] | None = None
 
-    def say(self, text: str, act: str = "statement", **answering: int) -> None:
-        """Returns at once. `answering` is the `turn` and `revision` of a `respond`."""
+    def say(self, text: str, act: str = "statement") -> None:
+        """Returns at once."""
         self.stop()
         print(f"Saying: {text}", flush=True)
-        self._device.send("speaking", text=text, act=act, **answering)
+        self._device.send("speaking", text=text, act=act)
         espeak = subprocess.Popen(["espeak-ng", "-v", "en-us", "--", text])
         reporter = threading.Thread(target=self._report_end, args=[espeak])
         reporter.start()
@@ -25,13 +25,10 @@ class Voice:
         if self._playing:
             self._playing[1].join()
 
-    def stop(self) -> bool:
-        """Whether that cut something short."""
-        if not self._playing or not self._playing[1].is_alive():
-            return False
-        self._playing[0].terminate()
-        self.wait()
-        return True
+    def stop(self) -> None:
+        if self._playing:
+            self._playing[0].terminate()
+            self.wait()
 
     def _report_end(self, espeak: subprocess.Popen[bytes]) -> None:
         espeak.wait()
