@@ -60,14 +60,23 @@ class Policy:
         log_pause = profile.log_pause_s.estimate(math.log(guess_s), _PRIOR_PAUSES)
         return _within(_PACE_RANGE, math.exp(log_pause) / self.typical_pause_s)
 
-    def wait_s(self, log_odds: float, profile: Profile, patience: float) -> float:
+    def wait_s(
+        self, log_odds: float, profile: Profile, patience: float, before: Profile | None = None
+    ) -> float:
+        """The `profile` has this turn's pauses too. A slow pace that it had `before` counts twice.
+
+        Waits that only keep step with their pauses would leave slow users twice the cut-offs of
+        others, as a few pauses understate how long the next may be.
+        """
         typical_rate = self.typical_pauses_per_turn
         pause_rate = profile.pauses_per_turn.estimate(typical_rate, prior_count=8)
         log_odds -= self.log_odds_per_log_pause_rate * math.log(pause_rate / typical_rate)
         doubt = math.exp(-max(log_odds, -50) / self.log_odds_per_log_wait)
         fitting_s = self.even_odds_wait_s * doubt * patience
         typical_s = _within((SHORTEST_WAIT_S, LONGEST_WAIT_S * math.sqrt(patience)), fitting_s)
-        return max(typical_s * self.pace(profile), SHORTEST_WAIT_S)
+        wait_s = max(typical_s * self.pace(profile), SHORTEST_WAIT_S)
+        slowness = self.pace(before) if before and before.log_pause_s.count else 1.0
+        return max(wait_s, min(wait_s * slowness, LONGEST_WAIT_S))
 
     def window_s(self, log_odds: float, profile: Profile) -> float:
         doubt = probability(self.sure_log_odds - log_odds)

@@ -7,7 +7,6 @@ from typing import Any, Literal, get_args
 from edgeturn.decision.policy import LONGEST_WAIT_S, SHORTEST_WAIT_S, Policy
 from edgeturn.maptask.maps import Map, load_maps
 from edgeturn.turns.models import Models
-from edgeturn.users.profile import Profile
 
 Condition = Literal["trained", "random"]
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
@@ -25,9 +24,6 @@ class CoinPolicy(Policy):
     """Responds at once or holds for 2 s more, by a toss, whatever the user's pace."""
 
     chance: Random = field(default_factory=Random)
-
-    def pace(self, profile: Profile) -> float:
-        return 1.0
 
     def wait_s(self, *unused: Any, **also_unused: Any) -> float:
         return self.chance.choice((SHORTEST_WAIT_S, LONGEST_WAIT_S))

@@ -12,7 +12,7 @@ from edgeturn.audio.frontend import COLUMNS, Frontend
 from edgeturn.decision import rules
 from edgeturn.decision.cues import gather_cues
 from edgeturn.decision.judge import Judgement
-from edgeturn.decision.policy import LONGEST_WAIT_S, SHORTEST_WAIT_S, Verdict, probability
+from edgeturn.decision.policy import SHORTEST_WAIT_S, Verdict, probability
 from edgeturn.hearing.history import History
 from edgeturn.hearing.reply import Reply
 from edgeturn.hearing.segmenter import PAUSE_S, Ipu, Span
@@ -191,8 +191,9 @@ class Utterance:
     def _verdict(self, judgement: Judgement, profile: Profile) -> Verdict:
         models, transcript = self._context.models, judgement.cues.transcript
         log_odds = rules.log_odds_of_ending(judgement.log_odds, transcript, models.language)
-        wait_s = models.policy.wait_s(log_odds, profile, self._context.patience)
-        wait_s = max(wait_s, min(wait_s * self._slowness(), LONGEST_WAIT_S))
+        wait_s = models.policy.wait_s(
+            log_odds, profile, self._context.patience, self.speaker.profile
+        )
         if rules.announces_pause(transcript, models.language):
             self._announced_pauses.add(self.end_s)
             wait_s = max(wait_s, rules.ANNOUNCED_PAUSE_S)
@@ -202,15 +203,6 @@ class Utterance:
         return Verdict(
             transcript.text, probability(log_odds), wait_s, window_s, not self._has_speech
         )
-
-    def _slowness(self) -> float:
-        """The pace counts twice once earlier turns have shown it.
-
-        Waits that only keep step with their pauses would leave slow users twice the cut-offs of
-        others, as a few pauses understate how long the next may be.
-        """
-        profile = self.speaker.profile
-        return self._context.models.policy.pace(profile) if profile.log_pause_s.count else 1.0
 
     def _is_backchannel(self, judgement: Judgement) -> bool:
         reply, language = self._context.reply, self._context.models.language

@@ -41,8 +41,7 @@ class Markup:
 
 load = Models.load
 Models.load = lambda config: load(config, Markup())
-Policy.wait_s = lambda self, log_odds, profile, patience: patience / 5
-Policy.pace = lambda self, profile: 1.0
+Policy.wait_s = lambda self, log_odds, profile, patience, before: patience / 5
 """
 
 
