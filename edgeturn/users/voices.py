@@ -5,7 +5,7 @@ They are kept apart from the profiles, so that nothing that exports or shares th
 
 import json
 import math
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping, ValuesView
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -104,15 +104,19 @@ class VoiceStore(MutableMapping[str, EnrolledVoice]):
         self._erase(key_of(user))
 
     def __iter__(self) -> Iterator[str]:
+        return (voice.user for voice in self.values())
+
+    def __len__(self) -> int:
+        return len(self.values())
+
+    def values(self) -> ValuesView[EnrolledVoice]:
+        """As they are now. A mapping's own view would read each file twice."""
         try:
             keys = self._folder.stored_keys()
         except OSError as error:
             self._complain(error)
             keys = []
-        return (voice.user for key in keys if (voice := self._read(key)))
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return {key: voice for key in keys if (voice := self._read(key))}.values()
 
     def retry_erasing(self) -> None:
         for key in list(self._unerased):
