@@ -93,7 +93,9 @@ def train_voiceprints(clips: tuple[np.ndarray, np.ndarray], steps: int) -> bytes
         colour -= torch.rand(len(rows), 1) ** 3 * _MOST_DULLING_DB * torch.linspace(0, 1, 40)
         crops[..., MEL] += colour[:, None]
         crops[..., F0] *= (_PITCH_SPREAD * torch.randn(len(rows), 1)).exp()
-        alike = network.of_clips(crops) @ normalize(centres.weight).T
+        with torch.autocast("cpu", torch.bfloat16):  # faster, where the processor has it
+            voiceprints = network.of_clips(crops)
+        alike = voiceprints.float() @ normalize(centres.weight).T
         margins = _MARGIN * min(length / 120, 1) * one_hot(voices[rows], alike.shape[1])
         return cross_entropy(_SHARPNESS * (alike - margins), voices[rows])
 
