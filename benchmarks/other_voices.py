@@ -212,7 +212,7 @@ CHANGES: dict[str, Change] = {
 
 def alone(home: Household, seed: int, mode: str, change: str) -> list[tuple[Score, bool]]:
     """The turn's score, and whether one commit holds it from its first word to its last."""
-    scene = Scene(home, seed, _lone_turns(home))
+    scene = Scene(home, seed, lone_turns(home))
     sound, turn = recorded(scene.turn), scene.placed
     user = scene.user(CHANGES[change](sound, len(sound) / RATE * scene.rng.uniform(0.3, 0.7)))
     both = [scene.play(user[: round((turn.end_s + TAIL_S) * RATE)], mode, x) for x in OFF_AND_ON]
@@ -225,7 +225,7 @@ def _is_whole(commits: list[Commit], turn: Recording) -> bool:
 
 
 @cache
-def _lone_turns(home: Household) -> list[Recording]:
+def lone_turns(home: Household) -> list[Recording]:
     turns = {turn.id: turn for turn in [*home.turns, *home.orders]}.values()
     return [turn for turn in turns if turn.end_s - turn.speech[0][0] > 0.8]
 

@@ -95,9 +95,8 @@ def _voices(state_dir: Path) -> dict[str, str]:
     if not (voices := dict(ProfileStore(state_dir).voices)):
         return {}
     from edgeturn.decision.bundle import Bundle
-    from edgeturn.turns.models import voiceprint_network
 
-    network = voiceprint_network(Bundle.load())
+    network = Bundle.load().voiceprint_network
     return {
         user: "enrolled" if voice.network == network else "outdated; enrol again"
         for user, voice in voices.items()

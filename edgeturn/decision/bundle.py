@@ -16,7 +16,7 @@ from edgeturn.audio.frontend import COLUMNS
 from edgeturn.decision import cues, words
 from edgeturn.decision.policy import Policy
 from edgeturn.errors import EdgeturnError
-from edgeturn.hearing import gate
+from edgeturn.hearing import gate, talk
 from edgeturn.hearing.blocks import BLOCK_FRAMES
 from edgeturn.hearing.chain import Networks
 from edgeturn.hearing.segmenter import PAUSE_S
@@ -24,7 +24,8 @@ from edgeturn.inference import Session, open_session, shipped
 from edgeturn.languages import ENGLISH
 
 MANIFEST = "bundle.json"
-_NETWORKS = "gate", "suppressor", "voiceprints", "decision", "restoration", "words"
+_HEARING = "gate", "suppressor", "voiceprints", "whitening", "talk"
+_NETWORKS = *_HEARING, "decision", "restoration", "words"
 FILES = (*(f"{name}.onnx" for name in _NETWORKS), "vocabulary.txt")
 LANGUAGE = ENGLISH  # of the word network
 
@@ -36,6 +37,7 @@ class Bundle:
     folder: Path
     version: str
     policy: Policy
+    voiceprint_network: str  # its checksum, which each enrolled voice records
 
     @classmethod
     def load(cls, folder: Path | None = None) -> Self:
@@ -50,7 +52,7 @@ class Bundle:
         for name, value in found.items():
             if recorded.get(name) != value:
                 raise _refused(folder, f"does not match its {name}")
-        return cls(folder, recorded["version"], policy)
+        return cls(folder, recorded["version"], policy, recorded["voiceprints.onnx"])
 
     def network(self, name: str) -> Session:
         return open_session(self.folder / f"{name}.onnx")
@@ -80,6 +82,7 @@ def _features() -> dict[str, object]:
         "frame_columns": COLUMNS,
         "gate": [BLOCK_FRAMES, gate.HINDSIGHT, gate.STATE_SIZE],
         "suppressor": [masker.BANDS, masker.CUES],
+        "talk": [talk.CUES, talk.LEAD_BLOCKS, talk.HANG_BLOCKS, talk.STEP_BLOCKS],
         "pause_s": PAUSE_S,
         "window_frames": cues.WINDOW_FRAMES,
         "states": [cues.ENCODER_STEPS, cues.STATE_SIZE, cues.ENDINGS],

@@ -17,6 +17,7 @@ ONE_TURN_INTERVAL_S = 0.92  # speech that follows sooner is the same turn, whate
 _PRIOR_PAUSES = 1.0
 _TYPICAL_TEMPO_S = 1.42  # where Komatani et al.'s regression gives their unadapted threshold
 _PACE_RANGE = (0.9, 3.0)
+_SLOWNESS = 1.5  # chosen on training speakers with their pauses stretched
 _SURE_RESTORE_LOG_ODDS = 2.0
 
 
@@ -63,7 +64,7 @@ class Policy:
     def wait_s(
         self, log_odds: float, profile: Profile, patience: float, before: Profile | None = None
     ) -> float:
-        """The `profile` has this turn's pauses too. A slow pace that it had `before` counts twice.
+        """The `profile` has this turn's pauses too. A slow pace that it had `before` counts again.
 
         Waits that only keep step with their pauses would leave slow users twice the cut-offs of
         others, as a few pauses understate how long the next may be.
@@ -75,7 +76,7 @@ class Policy:
         fitting_s = self.even_odds_wait_s * doubt * patience
         typical_s = _within((SHORTEST_WAIT_S, LONGEST_WAIT_S * math.sqrt(patience)), fitting_s)
         wait_s = max(typical_s * self.pace(profile), SHORTEST_WAIT_S)
-        slowness = self.pace(before) if before and before.log_pause_s.count else 1.0
+        slowness = self.pace(before) ** _SLOWNESS if before and before.log_pause_s.count else 1.0
         return max(wait_s, min(wait_s * slowness, LONGEST_WAIT_S))
 
     def window_s(self, log_odds: float, profile: Profile) -> float:

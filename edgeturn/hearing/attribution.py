@@ -30,12 +30,12 @@ class Attribution:
         voiceprints: Voiceprints,
         words: ReplyWords,
         echo_cancelled: bool,
-        one_voice: bool = False,
+        floor: Floor | None = None,
     ) -> None:
         self.user = user  # as last named by a command
         self._history, self._words, self._echo_cancelled = history, words, echo_cancelled
         self._voices = KnownVoices(voiceprints, deque(maxlen=_USER_FRAMES))
-        self.floor = Floor(voiceprints) if one_voice else None
+        self.floor = floor
         self._playback = Playback()
         self._guard: ReplyGuard | None = None
 
@@ -63,7 +63,7 @@ class Attribution:
             self._guard = ReplyGuard(evidence, self._echo_cancelled, onset_pending)
 
     def forget_voices(self) -> None:
-        self._voices.user_frames.clear()
+        self._voices.forget_user()
         if self.floor:
             self.floor.reset()
 

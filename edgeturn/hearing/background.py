@@ -1,58 +1,47 @@
-"""Talk that goes on under the user, such as a television's.
+"""Talk that is known to be going on, and the watch for a user who comes in over it."""
 
-All weights are log odds for the background, chosen on scenes with held-out training speakers.
-"""
-
-from edgeturn.hearing import edges
+from edgeturn.hearing import talk
+from edgeturn.hearing.gate import VadFrame
+from edgeturn.hearing.recent_speech import RecentSpeech
 from edgeturn.hearing.stretch import Stretch
 
-LEAST_GAP_DB = 6.0  # a voice that is closer to the user's level is a second speaker
+_OVER_DB, _FAR_OVER_DB = 3.0, 8.0
+_LATEST_S = 1.5  # how long ago a user who is found now may have come in
+_EDGE_S = 0.1
 
-_KEPT_BLOCKS, _LEAST_USER_BLOCKS = 150, 20
-_CLEAR_DB = 15.0
-_OVER_DB = 4.0  # more over the talk's level is likelier the user
-_LOG_ODDS_PER_DB, _MOST_LEVEL_LOG_ODDS = 0.9, 4.0
-_USER_VOICE_WEIGHT, _OWN_VOICE_WEIGHT = 0.6, 0.4
+# In blocks.
+_WEIGH_EVERY, _WEIGH_IF_OVER_EVERY = 10, 2
+_LEAST_FAR_OVER = 6
+_LEAST_EXAMPLE, _MOST_EXAMPLE = 50, 100
 
 
 class Background:
-    def __init__(self, talk: Stretch, user: Stretch) -> None:
-        self.talk = talk[-_KEPT_BLOCKS:]
-        self.user_start_s, self.heard_s = user.start_s, user.end_s
-        self.user = self._clear_part(user)
+    def __init__(self, example: Stretch, recent: RecentSpeech) -> None:
+        self._example, self._recent = example, recent
 
     @property
-    def gap_db(self) -> float:
-        return self.user.level_db - self.talk.level_db
+    def is_recent(self) -> bool:
+        """Whether the talk network can still read some of it."""
+        return self._example.end_s > self._recent.start_s
 
-    @property
-    def user_over_db(self) -> float:
-        """A sound that is louder is the user's, whatever its voice."""
-        return self.talk.level_db + min(max(0.6 * self.gap_db, LEAST_GAP_DB), 9.0)
+    def is_drowned_by(self, frame: VadFrame) -> bool:
+        return frame.level_db > self._example.level_db + _OVER_DB
 
-    def note_user(self, speech: Stretch) -> None:
-        clear = self._clear_part(speech) if speech else speech
-        is_new = len(clear) >= _LEAST_USER_BLOCKS and clear.end_s > self.user.end_s
-        if is_new and clear.level_db > self.talk.level_db + LEAST_GAP_DB:
-            self.user = clear
-
-    def learn(self, talk: Stretch) -> None:
-        self.talk = (self.talk + talk.since(self.talk.end_s))[-_KEPT_BLOCKS:]
-
-    def log_odds(self, sound: Stretch) -> float:
-        under_db = self.talk.level_db + _OVER_DB - sound.level_db
-        of_level = min(_LOG_ODDS_PER_DB * under_db, _MOST_LEVEL_LOG_ODDS)
-        of_user = sound.log_odds_of_one_voice(self.user)
-        # Another voice says little, since a programme has many.
-        of_talk = max(sound.log_odds_of_one_voice(self.talk), -2.0)
-        return of_level - _USER_VOICE_WEIGHT * of_user + _OWN_VOICE_WEIGHT * of_talk
-
-    def end_of_user(self, sound: Stretch) -> int:
-        return edges.end_of_user(sound, self.talk, self.user)
-
-    def start_of_user(self, sound: Stretch) -> int:
-        return edges.start_of_user(sound, self.talk, self.user)
-
-    def _clear_part(self, speech: Stretch) -> Stretch:
-        """Without the blocks in which the talk may be the louder."""
-        return speech.over(min(self.talk.level_db, speech.level_db - _CLEAR_DB))[-_KEPT_BLOCKS:]
+    def start_of_user(self, frame: VadFrame, held_from_s: float) -> float | None:
+        """Where one has come in, in what has been held back up to this frame."""
+        every = _WEIGH_IF_OVER_EVERY if self.is_drowned_by(frame) else _WEIGH_EVERY
+        if self._recent.unweighed < every:
+            return None
+        latest_s = max(frame.end_s - _LATEST_S, held_from_s + _EDGE_S)
+        held = self._recent.weighed().since(held_from_s)
+        latest = held.since(latest_s)
+        if user := talk.split(latest).user:
+            has_gone_on = user.start_s < held_from_s + 2 * _EDGE_S
+            return held_from_s if has_gone_on else user.start_s
+        if latest.speech.blocks_over(self._example.level_db + _FAR_OVER_DB) >= _LEAST_FAR_OVER:
+            # Beside the last user, a softer one passes for talk. So the last is forgotten.
+            self._recent.forget_until(held_from_s)
+            return (talk.split(self._recent.weighed().since(latest_s)).user or latest).start_s
+        if len(earlier := held.until(latest_s).speech) >= _LEAST_EXAMPLE:
+            self._example = earlier[-_MOST_EXAMPLE:]
+        return None

@@ -9,7 +9,7 @@ from edgeturn.controls import MAX_PREROLL_S
 from edgeturn.errors import EdgeturnError
 from edgeturn.hearing.attribution import Attribution
 from edgeturn.hearing.blocks import BLOCK, BLOCK_S
-from edgeturn.hearing.floor import OVERHEARD_S, Change, Handover
+from edgeturn.hearing.floor import OVERHEARD_S, Change, Floor, Handover
 from edgeturn.hearing.gate import SpeechGate
 from edgeturn.hearing.history import History
 from edgeturn.hearing.reply import Reply
@@ -50,8 +50,9 @@ class Hearing:
         """Without `on_handover`, every voice is the user's."""
         self.history = History(_KEPT_S)
         voiceprints = Voiceprints(lambda: networks.load("voiceprints"))
+        floor = Floor(voiceprints, lambda: networks.load("talk")) if on_handover else None
         self.attribution = Attribution(
-            user, self.history, voiceprints, words, echo_cancelled, one_voice=bool(on_handover)
+            user, self.history, voiceprints, words, echo_cancelled, floor
         )
         self._networks, self._on_handover = networks, on_handover
         self._canceller: Canceller | None = None

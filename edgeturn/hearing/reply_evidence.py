@@ -47,6 +47,11 @@ class KnownVoices:
     user_frames: deque[VadFrame]
     user_peak_db: float | None = None
     assistant: Voiceprint | None = None
+    user: Voiceprint | None = None  # of the frames, once a reply has needed it
+
+    def forget_user(self) -> None:
+        self.user_frames.clear()
+        self.user = None
 
 
 class ReplyEvidence:
@@ -56,6 +61,7 @@ class ReplyEvidence:
         self, reply: Reply, history: History, voices: KnownVoices, words: ReplyWords
     ) -> None:
         self.reply, self.voices = reply, voices
+        voices.user = None  # they may have said more since
         self.echo_db: float | None = None  # its peak, once it has been heard
         self.last_echo_s = -math.inf
         self._history, self._words = history, words
@@ -175,6 +181,8 @@ class ReplyEvidence:
             text = text[:_MOST_CHARACTERS] + text[-_MOST_CHARACTERS:]
         return self._words.spelled(text)
 
-    @cached_property
+    @property
     def _user_voice(self) -> Voiceprint | None:
-        return self.voices.voiceprints.of(self.voices.user_frames)
+        voices = self.voices
+        voices.user = voices.user or voices.voiceprints.of(voices.user_frames)
+        return voices.user

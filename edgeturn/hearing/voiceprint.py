@@ -17,7 +17,7 @@ SIZE = 96
 _SPEECH_RANGE_DB = 28  # frames further under the peak tell of the room, and not of the voice
 _FEWEST_FRAMES = 10
 _SURE_LOG_ODDS = 7.0
-_NOISY_S, _MEMBER_SLOPE, _MEMBER_EVEN = 1.0, 22.0, 0.68
+_NOISY_S, _MEMBER_SLOPE, _MEMBER_EVEN = 1.0, 22.0, 0.48
 _MOST_FRAMES = 400
 _MOST_POOLED_S = 60.0  # so that a voice may drift
 
@@ -39,7 +39,7 @@ class Voiceprint:
         return float(self.direction @ other.direction)
 
     def log_odds_of_member(self, known: "Voiceprint") -> float:
-        """Like `log_odds_of_one_voice`, but for whole turns, from anywhere in the room."""
+        """For the whitened voiceprints of whole turns, from anywhere in the room."""
         alone, pooled = (each.speech_s / (each.speech_s + _NOISY_S) for each in (self, known))
         attainable = math.sqrt(alone * pooled)  # the likeness that one voice can reach
         return _MEMBER_SLOPE * (self.likeness(known) - _MEMBER_EVEN * attainable)
@@ -69,3 +69,17 @@ class Voiceprints:
         if len(speech) < _FEWEST_FRAMES:
             return None
         return Voiceprint(self._network().run(None, {"frames": speech})[0], len(speech) * FRAME_S)
+
+
+class Whitening:
+    """Turns down what many voiceprints have in common, so that similar voices lie further apart.
+
+    Voiceprints are stored without it, so a new one makes nobody enrol again.
+    """
+
+    def __init__(self, network: Callable[[], Session]) -> None:
+        self._network = network
+
+    def __call__(self, voiceprint: Voiceprint) -> Voiceprint:
+        whitened = self._network().run(None, {"voiceprint": voiceprint.direction})[0]
+        return Voiceprint(whitened / np.linalg.norm(whitened), voiceprint.speech_s)

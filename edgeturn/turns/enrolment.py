@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from edgeturn.controls import ENROLMENT_PATIENCE_S
 from edgeturn.errors import EdgeturnError
-from edgeturn.hearing.voiceprint import Voiceprint
+from edgeturn.hearing.voiceprint import Voiceprint, Whitening
 
 LEAST_SPEECH_S = 2.0
-TYPICAL_CONSISTENCY = 4.0
+TYPICAL_CONSISTENCY = 5.0
 ENROLLED = "enrolled"
 
 _STRANGER_LOG_ODDS = -3.0
@@ -57,8 +57,8 @@ class LearnedVoice(NamedTuple):
     left_out: list[int]  # the places of the turns that were someone else's
 
 
-def learn_voice(turns: Sequence[Voiceprint]) -> LearnedVoice:
-    kept = dict(enumerate(turns))
+def learn_voice(turns: Sequence[Voiceprint], whitened: Whitening) -> LearnedVoice:
+    kept = dict(enumerate(map(whitened, turns)))
     while len(kept) > 1:
         log_odds, oddest = min((_log_odds_among(kept, at), at) for at in kept)
         if log_odds > _STRANGER_LOG_ODDS:
@@ -74,7 +74,7 @@ def learn_voice(turns: Sequence[Voiceprint]) -> LearnedVoice:
     log_odds_each = [_log_odds_among(kept, at) for at in kept if len(kept) > 2]
     left_out = [at for at in range(len(turns)) if at not in kept]
     consistency = median(log_odds_each or [TYPICAL_CONSISTENCY])
-    return LearnedVoice(Voiceprint.pooled(kept.values()), consistency, left_out)
+    return LearnedVoice(Voiceprint.pooled(turns[at] for at in kept), consistency, left_out)
 
 
 def _log_odds_among(turns: dict[int, Voiceprint], at: int) -> float:

@@ -1,6 +1,5 @@
 """Everything that is loaded once, and that any number of engines may share."""
 
-import json
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from edgeturn.audio import Samples
 from edgeturn.config import Config
-from edgeturn.decision.bundle import LANGUAGE, MANIFEST, Bundle
+from edgeturn.decision.bundle import LANGUAGE, Bundle
 from edgeturn.decision.judge import Judge, TrainedJudge
 from edgeturn.decision.policy import Policy
 from edgeturn.errors import EdgeturnError
@@ -77,7 +76,7 @@ class Models:
             language=language,
             sentences=_load_sentences(config, language) if config.sentences else None,
             transcriber=transcriber,
-            voiceprint_network=voiceprint_network(bundle),
+            voiceprint_network=bundle.voiceprint_network,
             wake_words=_load_wake_words(config, recognizer) if config.wake_word.models else (),
         )
 
@@ -86,10 +85,6 @@ class Models:
         if not answers:
             return None
         return (self.sentences or _load_sentences(Config(), self.language)).expecting(answers)
-
-
-def voiceprint_network(bundle: Bundle) -> str:
-    return json.loads((bundle.folder / MANIFEST).read_bytes())["voiceprints.onnx"]
 
 
 def _load_sentences(config: Config, language: Language) -> Sentences:

@@ -9,23 +9,28 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from edgeturn.hearing.voiceprint import SIZE, Voiceprint
+from edgeturn.hearing.voiceprint import SIZE, Voiceprint, Whitening
 from edgeturn.limits import throttled_logger
 from edgeturn.turns.enrolment import TYPICAL_CONSISTENCY
 from edgeturn.users.profile import MAX_VOICES
 from edgeturn.users.voices import EnrolledVoice
 
-_TO_NAME, _TO_ADAPT, _STRANGER = 0.75, 2.25, -1.5
+_TO_NAME, _TO_ADAPT, _STRANGER = 0.25, 2.25, -1.5
 _SAME_GUEST, _GUEST_IS_LIKELIER = 1.0, 1.0
-_CONSISTENCY_WEIGHT = 0.6  # more is asked of a voice that always sounds the same
+# More is asked of a voice that always sounds the same, and a little less of one that varies.
+_STEADY_WEIGHT, _VARYING_WEIGHT = 1.0, 0.3
 _LEAD = 0.04  # in likeness, over the next enrolled voice
 
 log = throttled_logger(__name__)
 
 
 class Naming:
-    def __init__(self, enrolled: Mapping[str, EnrolledVoice], network: str | None) -> None:
-        self._enrolled, self._network = enrolled, network
+    """It is asked about whitened voiceprints."""
+
+    def __init__(
+        self, enrolled: Mapping[str, EnrolledVoice], network: str | None, whitened: Whitening
+    ) -> None:
+        self._enrolled, self._network, self._whitened = enrolled, network, whitened
         self._stored: list[EnrolledVoice] = []
         self._members: dict[EnrolledVoice, Voiceprint] = {}
         self._guests: list[Voiceprint] = []
@@ -48,13 +53,14 @@ class Naming:
 
     def _follow_enrolments(self) -> None:
         """Any change starts it afresh, since a guest may have become a member."""
-        stored = list(filter(None, map(self._enrolled.get, self._enrolled)))
+        stored = list(self._enrolled.values())
         if stored == self._stored:
             return
         self._stored, self._members, self._guests = stored, {}, []
         for voice in stored:
             if voice.network == self._network and len(voice.voiceprint) == SIZE:
-                self._members[voice] = Voiceprint(np.array(voice.voiceprint, "f"), voice.speech_s)
+                voiceprint = Voiceprint(np.array(voice.voiceprint, "f"), voice.speech_s)
+                self._members[voice] = self._whitened(voiceprint)
             else:
                 log.warning("%s enrolled with another voiceprint network; enrol again", voice.user)
 
@@ -67,7 +73,8 @@ class Naming:
         log_odds = voiceprint.log_odds_of_member(known)
         if (over := self._likeliest_guest(voiceprint)[1] - log_odds) > 0:
             log_odds -= over + _GUEST_IS_LIKELIER
-        log_odds -= _CONSISTENCY_WEIGHT * (voice.consistency - TYPICAL_CONSISTENCY)
+        steadiness = voice.consistency - TYPICAL_CONSISTENCY
+        log_odds -= steadiness * (_STEADY_WEIGHT if steadiness > 0 else _VARYING_WEIGHT)
         is_close = others and voiceprint.likeness(known) - voiceprint.likeness(others[0][1]) < _LEAD
         return None if is_close else voice, log_odds
 

@@ -11,7 +11,7 @@ from edgeturn.audio import Frames
 from edgeturn.config import Config
 from edgeturn.errors import EdgeturnError
 from edgeturn.hearing.voice import Voice
-from edgeturn.hearing.voiceprint import Voiceprint, Voiceprints
+from edgeturn.hearing.voiceprint import Voiceprint, Voiceprints, Whitening
 from edgeturn.turns.enrolment import learn_voice
 from edgeturn.turns.household import Household, Lesson
 from edgeturn.turns.models import Models
@@ -25,7 +25,7 @@ from edgeturn.users.voices import EnrolledVoice
 class Speaker:
     user: str
     profile: Profile
-    voiceprint: Voiceprint | None = field(default=None, repr=False)
+    voiceprint: Voiceprint | None = field(default=None, repr=False)  # whitened
 
 
 class Speakers:
@@ -46,8 +46,9 @@ class Speakers:
         self._learns = config.profiles.learn
         self._network = models.voiceprint_network if config.voices.identify else None
         self._voiceprints = Voiceprints(lambda: models.networks.load("voiceprints"))
+        self._whitened = Whitening(lambda: models.networks.load("whitening"))
         self._household, self._lock = Household(), threading.Lock()
-        self._naming = Naming(self._enrolled, self._network)
+        self._naming = Naming(self._enrolled, self._network, self._whitened)
 
     def profile(self, user: str) -> Profile:
         return self.profiles.get(user) or Profile()
@@ -56,7 +57,8 @@ class Speakers:
         """`named` is the user as set."""
         if named != self.shared_user or not self._network:
             return Speaker(named, self.profile(named))
-        voiceprint = self.voiceprint(frames)
+        if voiceprint := self.voiceprint(frames):
+            voiceprint = self._whitened(voiceprint)
         with self._lock:
             if voiceprint and (user := self._naming.name(voiceprint)):
                 return Speaker(user, self.profile(user), voiceprint)
@@ -92,7 +94,7 @@ class Speakers:
     def enrol(self, user: str, turns: Sequence[Voiceprint]) -> list[int]:
         """Replaces any earlier voice. Returns the places of turns that were someone else's."""
         self.check_enrolment(user)
-        voice, consistency, left_out = learn_voice(turns)
+        voice, consistency, left_out = learn_voice(turns, self._whitened)
         direction = tuple(round(value, 4) for value in voice.direction.tolist())
         network, speech_s = str(self._network), round(voice.speech_s, 2)
         self._enrolled[user] = EnrolledVoice(
@@ -106,7 +108,7 @@ class Speakers:
             self._enrolled.pop(user, None)
         else:
             del self._enrolled[user]
-        self._naming = Naming(self._enrolled, self._network)
+        self._naming = Naming(self._enrolled, self._network, self._whitened)
         if user == self.shared_user:
             self._household = Household()
 

@@ -1,18 +1,20 @@
 """The stages of training, in order. A run that was stopped goes on from their checkpoints."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from edgeturn.decision.bundle import write_manifest
+from edgeturn.errors import EdgeturnError
 from edgeturn.evaluation.recordings import Recording, load_manifest, load_recordings
 from edgeturn.hearing.chain import Networks
 from edgeturn.inference import open_session, shipped
 from edgeturn.recognizers import confidence
 from edgeturn.sentences import weighing
-from models.training import decision, gate, suppressor, voiceprints, word_model
+from models.training import decision, gate, suppressor, talk, talk_scenes, voiceprints, word_model
 from models.training.assembly import assemble, report_left_out
 from models.training.checkpoints import OWN_FOLDER, Result, Stage
 from models.training.commands import HOME, NEAR_MISSES
@@ -23,11 +25,13 @@ from models.training.pauses import Pause, collect, collect_noise
 from models.training.recipe import Recipe, hashed, is_held_out
 from models.training.synthesis import synthesise
 from models.training.table import tabulate
+from models.training.whitening import fit_whitening
 from models.training.workers import in_parallel
 
 _SYNTHETIC_USERS = 1500  # turns, where real voices matter more than words
 _GATE_COMMAND_REPEATS = 3  # a missed word is a missed turn
 _MORE_TAKES = 2  # of all recordings but the main turns
+_SHIPPED_VOICES = 4073  # the clips of Common Voice in which the gate finds speech
 
 
 class Pipeline:
@@ -37,6 +41,11 @@ class Pipeline:
         self, data: Path, noises: NoiseFiles, more: list[Path], work: Path, recipe: Recipe
     ) -> None:
         self._work, self._recipe, self._noises = work, recipe, noises
+        if not any((data / "voices").glob("*")):  # said now, and not after an hour of training
+            raise EdgeturnError(
+                f"there are no clips in {data / 'voices'}. The networks that tell voices apart"
+                " also learn from Common Voice 1's cv-valid-dev; see models/README.md"
+            )
         turns = load_manifest(data / "turns/train.jsonl")
         commands = load_manifest(data / "commands/words-train.jsonl")
         texts, seeds = data / "text", range(recipe.synthetic_turns)
@@ -73,6 +82,7 @@ class Pipeline:
             stage.build()
         _build_all(list(self._other_files.values()), "echo, voices and confidence")
         files |= {name: stage.result() for name, stage in self._other_files.items()}
+        files["whitening.onnx"] = self._whitening.result()
         for name, content in files.items():
             (out / name).write_bytes(content)
         write_manifest(out, policy)
@@ -92,16 +102,18 @@ class Pipeline:
         echoes = Stage(work, suppressor.make_scenes, users, played, noises, recipe.echo_scenes)
         voices = heard + self._more_voices(data / "voices")
         clips = Stage(work, voiceprints.make_clips, voices, noises, recipe.voice_clips)
-        self._their_data: list[Stage[Any]] = [echoes, clips]
+        prints = Stage(work, voiceprints.train_voiceprints, clips, recipe.voiceprint_steps)
+        talks = Stage(work, talk_scenes.make_scenes, voices, noises, self._gate, recipe.talk_scenes)
+        self._their_data: list[Stage[Any]] = [echoes, clips, talks]
+        self._whitening = Stage(work, fit_whitening, voices, prints)
         templates = HOME, data / "commands/orders.yaml", NEAR_MISSES
         commands = templates, recipe.voices, noises, recipe.known_commands
         return {
             "suppressor.onnx": Stage(
                 work, suppressor.train_suppressor, echoes, recipe.suppressor_steps
             ),
-            "voiceprints.onnx": Stage(
-                work, voiceprints.train_voiceprints, clips, recipe.voiceprint_steps
-            ),
+            "voiceprints.onnx": prints,
+            "talk.onnx": Stage(work, talk.train_talk, talks, recipe.talk_steps),
             confidence.COEFFICIENTS: self._recognising(
                 fit_confidence, recorded + synthetic, noises
             ),
@@ -112,10 +124,11 @@ class Pipeline:
         return load_recordings(folder, Networks(open_session(self._gate.result())))
 
     def _more_voices(self, folder: Path) -> list[Recording]:
-        if not folder.exists():
-            print(f"Without {folder}, the voiceprints learn from fewer voices than those that ship")
-            return []
-        return [each for each in self._recordings_in(folder) if not is_held_out(each)]
+        """Each clip is a speaker. Its name alone says whether it is held out."""
+        clips = [replace(x, speaker=f"cv/{x.audio.name}") for x in self._recordings_in(folder)]
+        if len(clips) != _SHIPPED_VOICES:
+            print(f"{folder} has {len(clips)} clips; the shipped networks had {_SHIPPED_VOICES}")
+        return [each for each in clips if not is_held_out(each)]
 
     def _played(self, turns: list[Recording], takes: range) -> list[Stage[list[Pause]]]:
         return [self._recognising(collect, turns, take, self._noises, self._gate) for take in takes]

@@ -25,6 +25,8 @@ class Recipe:
     suppressor_steps: int = 10_000
     voice_clips: int = 60_000
     voiceprint_steps: int = 14_000
+    talk_scenes: int = 44_000
+    talk_steps: int = 22_000
 
 
 def hashed(name: str) -> int:
@@ -32,5 +34,5 @@ def hashed(name: str) -> int:
 
 
 def is_held_out(recording: Recording) -> bool:
-    """From the suppressor and the voiceprints, so that their thresholds can be chosen on it."""
+    """From the suppressor and the networks for voices, so that thresholds can be chosen on it."""
     return hashed(recording.speaker) % 8 == 0

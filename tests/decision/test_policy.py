@@ -41,7 +41,7 @@ def test_a_slow_user_gets_longer_holds_windows_and_restores():
     assert not policy.should_restore(-1, 1.5, NEW, whole=True)
 
 
-def test_a_slow_pace_counts_twice_once_earlier_turns_have_shown_it():
+def test_a_slow_pace_counts_again_once_earlier_turns_have_shown_it():
     assert policy.wait_s(5, SLOW, 1, before=NEW) == policy.wait_s(5, SLOW, 1)
     assert policy.wait_s(5, SLOW, 1, before=SLOW) > 2 * policy.wait_s(5, SLOW, 1)
     assert policy.wait_s(-5, SLOW, 1, before=SLOW) == policy.wait_s(-5, SLOW, 1)

@@ -1,5 +1,7 @@
 """Whose a sound is, by time, level, voice and words, with no network in the way."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from edgeturn.hearing.history import History
 from edgeturn.hearing.onsets import onsets_within
 from edgeturn.hearing.playback import Presence
 from edgeturn.hearing.reply import Reply
+from edgeturn.hearing.reply_evidence import KnownVoices, ReplyEvidence
 from edgeturn.hearing.reply_words import NO_WORDS, ReplyWords
 from edgeturn.hearing.segmenter import Ipu, Segmenter
 from edgeturn.hearing.voice import Spread, Voice
@@ -166,6 +169,15 @@ def test_speech_over_playback_is_certain_once_the_canceller_has_been_sure_for_a_
         stage.note_playback(block * BLOCK_S, Presence(presence, presence))
     user_speech(stage, (3, 4, USER_DB, USER))
     assert stage.certainty_of(Ipu(True, 3, 4)) == certainty
+
+
+def test_a_forgotten_voice_counts_for_nothing_even_during_a_reply():
+    speech = list(frames((0, 1, USER_DB, USER), until_s=1))
+    voices = KnownVoices(Voiceprints(PitchPrints), deque(speech))
+    evidence = ReplyEvidence(Reply(2.0, None, None, stale=False), History(6), voices, NO_WORDS)
+    assert evidence.of_voice(speech) > 0
+    voices.forget_user()
+    assert evidence.of_voice(speech) == 0
 
 
 def test_an_onset_is_where_the_level_rises_out_of_a_dip():

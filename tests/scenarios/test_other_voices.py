@@ -11,6 +11,8 @@ from edgeturn.audio import RATE
 from edgeturn.config import VoiceSettings
 from edgeturn.controls import Abort, Forget, Listen, Speaking, Spoken
 from examples.rig.speech import mix
+from models.training.playback import simulated_room, through
+from models.training.talk_scenes import bump
 from tests.scenarios import stage
 from tests.scenarios.stage import (
     ASSISTANT,
@@ -42,18 +44,24 @@ def television(decibels, start_s=0.2):
     return scene(start_s, *(say(line, OTHER) * 10 ** (decibels / 20) for line in NEWS))
 
 
-def without_the_floor(audio):
-    engine = Engine(Config(voices=VoiceSettings(one_per_turn=False)), models(RECOGNIZER))
+def without_the_floor(audio, recognizer=RECOGNIZER):
+    engine = Engine(Config(voices=VoiceSettings(one_per_turn=False)), models(recognizer))
     return engine.feed(audio) + engine.finish()
 
 
-OVERLAPS = pytest.mark.xfail(
-    strict=True, reason='the talk\'s "while" begins under the last word, and is kept'
+MISHEARD = pytest.mark.xfail(
+    strict=True, reason="Moonshine mishears the words with talk under them, so the judge doubts"
 )
 
 
 @pytest.mark.parametrize("mode", ["always", "on_request"])
-@pytest.mark.parametrize("decibels", [pytest.param(-10, marks=OVERLAPS), -15, -25])
+def test_no_word_of_loud_talk_enters_a_request(mode):
+    audio = mix(scene(3, f"{REQUEST}.", 4), television(-10))
+    assert committed(play(audio, (2.6, Listen()), mode=mode)) == [REQUEST]
+
+
+@pytest.mark.parametrize("mode", ["always", "on_request"])
+@pytest.mark.parametrize("decibels", [pytest.param(-10, marks=MISHEARD), -15, -25])
 def test_a_request_over_talk_is_answered_as_in_quiet(decibels, mode):
     audio = mix(scene(3, f"{REQUEST}.", 4), television(decibels))
     events = play(audio, (2.6, Listen()), mode=mode)
@@ -138,6 +146,58 @@ def test_a_lone_user_loses_nothing(change, voice):
     events = play(audio)
     assert len(only("commit", events)) == 1
     assert events == without_the_floor(audio)
+
+
+def with_a_bump(sound, at_s, seed):
+    loud = bump(np.random.default_rng(seed)) * sound.std() * 10 ** (16 / 20)
+    sound = np.pad(sound, RATE // 2)
+    sound[round((0.5 + at_s) * RATE) :][: len(loud)] += loud
+    return sound
+
+
+def shaped(sound, times_s, decibels):
+    return sound * 10 ** (np.interp(np.arange(len(sound)) / RATE, times_s, decibels) / 20)
+
+
+ACCIDENTS = {
+    "a bump before": lambda sound, seed: with_a_bump(sound, -0.3, seed),
+    "a bump inside": lambda sound, seed: with_a_bump(sound, 0.8 + 0.4 * seed, seed),
+    "a loud first syllable": lambda sound, _: shaped(sound, [0.2, 0.22], [6, -10]),
+    "a loud syllable": lambda sound, _: shaped(sound, [1.38, 1.4, 1.6, 1.62], [-10, 6, 6, -10]),
+    "a soft first word": lambda sound, _: shaped(sound, [0.5, 0.55], [-16, 0]),
+    "a soft last word": lambda sound, _: shaped(sound[::-1], [0.55, 0.6], [-16, 0])[::-1],
+}
+
+
+@pytest.mark.parametrize("voice", ["en_GB-cori-high", OTHER])
+@pytest.mark.parametrize("accident", ACCIDENTS)
+def test_no_loud_or_soft_moment_costs_a_lone_user_any_words_in_any_room(accident, voice):
+    sound = say("remind me to water the plants when I get home from work tomorrow.", voice) / 4
+    for seed in range(4):
+        room = simulated_room(np.random.default_rng(seed))
+        audio = scene(0.5, through(room, np.pad(ACCIDENTS[accident](sound, seed), (0, RATE))), 3)
+        events = play(audio, recognizer="none")
+        assert only("commit", events)
+        assert events == without_the_floor(audio, "none")
+
+
+def test_a_softer_person_is_heard_over_talk_that_a_louder_one_has_shown_up():
+    softer = say("close the window.", "en_US-kristin-medium") * 10 ** (-11 / 20)
+    audio = mix(scene(3, f"{REQUEST}.", 4, softer, 4), television(-25))
+    assert committed(play(audio)) == [REQUEST, "close the window"]
+
+
+def test_talk_stays_out_for_as_long_as_it_goes_on():
+    programme = scene(0.2, *(say(line, OTHER) * 10 ** (-15 / 20) for line in NEWS * 3))
+    audio = mix(scene(3, f"{REQUEST}.", 30, "close the window.", 4), programme)
+    assert committed(play(audio)) == [REQUEST, "close the window"]
+
+
+def test_a_second_speaker_who_goes_on_for_long_is_not_joined_to_the_turn():
+    long = say(" ".join(NEWS[:2]).replace(",", ""), OTHER)
+    first, second = committed(play(scene(0.5, "turn off the lights.", 0.6, long, 4)))
+    assert first == "turn off the lights"
+    assert second.startswith("heavy rain")
 
 
 @pytest.mark.parametrize("seed", range(12))

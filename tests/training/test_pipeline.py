@@ -9,7 +9,7 @@ import soundfile
 
 pytest.importorskip("torch")
 
-from edgeturn import Engine, Models
+from edgeturn import EdgeturnError, Engine, Models
 from edgeturn.audio import RATE
 from edgeturn.decision.bundle import Bundle
 from examples.rig.speech import recording
@@ -39,6 +39,8 @@ TINY = Recipe(
     suppressor_steps=12,
     voice_clips=20,
     voiceprint_steps=12,
+    talk_scenes=20,
+    talk_steps=12,
 )
 
 
@@ -61,6 +63,7 @@ def data(tmp_path):
         soundfile.write(data / folder / "sound.wav", sounds.noise(kind, 3 * RATE) / 20, RATE)
     write_turns(data / "text", data / "turns/train.jsonl", "an4", range(100, 170))
     write_turns(data / "text", data / "commands/words-train.jsonl", "words", range(200, 204))
+    write_turns(data / "text", data / "voices/clips.jsonl", "cv", range(300, 304))
     (data / "commands/orders.yaml").write_bytes(HOME.read_bytes())
     return data
 
@@ -85,3 +88,9 @@ def test_training_makes_a_bundle_that_an_engine_runs_and_makes_it_again_from_che
     check_invariants(events)
     assert max(verdicts) == pytest.approx(engine.t - 5, abs=0.3)
     assert np.isfinite([verdict.wait_s for verdict in verdicts.values()]).all()
+
+
+def test_without_the_further_voices_it_says_so_before_it_trains_anything(tmp_path):
+    with pytest.raises(EdgeturnError, match=r"no clips in .*voices.*Common Voice"):
+        Pipeline(tmp_path, NoiseFiles((), (), ()), [], tmp_path / "work", TINY)
+    assert not (tmp_path / "work").exists()
