@@ -80,7 +80,7 @@ class Recognizer(Protocol):
 
 
 class PhraseScore(NamedTuple):
-    evidence: float  # how much likelier the audio makes it that it starts with the phrase, in nats
+    evidence: float  # that the audio starts with the phrase, in nats, however rare its words are
     ending: float  # the probability that no word follows the phrase
 
 

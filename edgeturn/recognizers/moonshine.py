@@ -24,6 +24,7 @@ _ENOUGH_CONTEXT = 3 * RATE
 _MIN_PIECE = 7 * RATE
 _MAX_PIECE = 15 * RATE  # longer ones take more time and memory, for no fewer errors
 _MOMENT = RATE // 10
+_LANGUAGE_WEIGHT = 0.8  # how much of a phrase's own unlikeliness is forgiven
 
 
 class Moonshine:
@@ -42,7 +43,7 @@ class Moonshine:
         network, encoding = self.network, self.network.encode(samples)
         starts = [network.tokens(each) for each in (phrase, phrase.replace(" ", ", ", 1))]
         heard, start = max(zip(network.scores(encoding, starts), starts, strict=True))
-        expected = max(network.scores(encoding.blurred(), starts))
+        expected = _LANGUAGE_WEIGHT * max(network.scores(encoding.blurred(), starts))
         wholes = network.scores(encoding, [(*start, END), *((*start, each, END) for each in STOPS)])
         return PhraseScore(heard - expected, min(sum(math.exp(each - heard) for each in wholes), 1))
 

@@ -26,8 +26,8 @@ _ACTIVE, _LIKELY = 0.04, 0.2
 _FALLEN, _FALLEN_FOR_S, _LONGEST_ACTIVATION_S = 0.4, 0.1, 1.1  # a share of its peak, and how long
 _REST_S = 0.4  # after one, whose tail must not count again
 
-# In nats, and one more for each letter that a word is short of a long one, as more sounds like it.
-_LEAST_EVIDENCE, _LONG_WORD = 8.0, 9
+# In nats. More sounds like a short word, so each letter that it lacks to a long one asks for more.
+_LEAST_EVIDENCE, _LONG_WORD, _EVIDENCE_PER_LETTER = 2.5, 9, 1.25
 
 _ENDED = 0.15  # the least probability that nothing has followed the word
 # Where more has, an early end costs nothing, as the recognizer hears the wake word too.
@@ -146,7 +146,7 @@ class Spotter:
         score = model.scorer.score(
             self._history.between(end_s - model.longest_s, now_s), model.word
         )
-        needed = _LEAST_EVIDENCE + max(_LONG_WORD - len(model.word), 0)
+        needed = _LEAST_EVIDENCE + _EVIDENCE_PER_LETTER * max(_LONG_WORD - len(model.word), 0)
         if not (activation.is_announced or score.evidence > needed):
             return None
         if score.ending > _ENDED:
