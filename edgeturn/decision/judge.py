@@ -25,6 +25,8 @@ _LOWEST_WORDLESS_LOG_ODDS = -0.8
 _SHORT_LOG_ODDS = 1.7
 _SHORT_S = (1.4, 2.2)  # of speech in one breath, from short to not at all
 _WHOLE_TEXT_LOG_ODDS, _IMPERATIVE_LOG_ODDS = (-1.5, -0.3, 2.5), (0.0, 3.0, 5.0)
+_SHORT_TEXT_LOG_ODDS, _SHORT_REQUEST_LOG_ODDS = (-2.2, -1.0, 2.5), (0.0, 2.7, 4.5)
+_LONGEST_SHORT_REQUEST_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,21 @@ def as_a_command(log_odds: float, cues: Cues, text_log_odds: float, voice_log_od
     if text_log_odds > _WHOLE_TEXT_LOG_ODDS[0] and LANGUAGE.says("imperative", text):
         least = float(np.interp(text_log_odds, _WHOLE_TEXT_LOG_ODDS, _IMPERATIVE_LOG_ODDS))
         log_odds = max(log_odds, least)
+    if _is_a_short_request(cues, voice_log_odds) and text_log_odds > _SHORT_TEXT_LOG_ODDS[0]:
+        least = float(np.interp(text_log_odds, _SHORT_TEXT_LOG_ODDS, _SHORT_REQUEST_LOG_ODDS))
+        log_odds = max(log_odds, least)
     return log_odds
+
+
+def _is_a_short_request(cues: Cues, voice_log_odds: float) -> bool:
+    """An order or a question in one breath, with a tune that could be final.
+
+    The word network doubts these, as they are also how longer ones begin.
+    """
+    text = cues.transcript.text
+    is_short = not cues.pause_before_s and cues.speech_s < _LONGEST_SHORT_REQUEST_S
+    opens_so = LANGUAGE.says("imperative", text) or LANGUAGE.says("question", text)
+    return is_short and voice_log_odds > 0 and opens_so
 
 
 def _log_odds_needed_for_speech(cues: Cues) -> float:

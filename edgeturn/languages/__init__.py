@@ -12,7 +12,9 @@ from typing import Literal
 
 from edgeturn.controls import Act
 
-Phrase = Literal["hold_on", "correction", "wake_word", "brief_request", "backchannel", "imperative"]
+Phrase = Literal[
+    "hold_on", "correction", "wake_word", "brief_request", "backchannel", "imperative", "question"
+]
 
 _WORD = re.compile(r"[\d%°&]|[^\W\d_]+(?:'[^\W\d_]+)?")
 _SENTENCE_BREAK = re.compile(r"(?<=[.?!।؟])\s+|(?<=[。\uff1f\uff01])(?=.)")

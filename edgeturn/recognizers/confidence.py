@@ -45,5 +45,8 @@ def cues(reading: "Reading") -> dict[str, float]:
         "tokens_per_word": math.log(len(doubts) / words),
         "duration": math.log(reading.duration_s),
         "digits": sum(map(str.isdigit, reading.text)) / len(reading.text),
+        "rivalry": math.log(1.02 - reading.share),
+        "rescored": reading.language_score is not None,
+        "language": reading.language_score or 0.0,
         "full_stop": reading.text[-1] in ".?!",
     }

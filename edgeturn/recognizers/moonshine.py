@@ -17,6 +17,7 @@ from edgeturn.audio import RATE, Samples
 from edgeturn.recognizers.base import PhraseScore, Prefix, Transcript
 from edgeturn.recognizers.confidence import Calibration
 from edgeturn.recognizers.moonshine_network import END, STOPS, Network, Reading, Trunk, looping
+from edgeturn.recognizers.rescoring import read_request, rescored
 from edgeturn.recognizers.store import MOONSHINE
 
 _MAX_WINDOW = 6 * RATE
@@ -91,6 +92,11 @@ class MoonshineStream:
         kept = trunk.tokens[: len(trunk.tokens) - looping(trunk.tokens)]
         return trunk if reading.text and reading.text == self._network.text(kept).strip() else None
 
+    def rescore(self, trunk: Trunk) -> None:
+        """What `read_whole` left undone, for when its search has found nothing."""
+        whole = 0, len(self._audio) // 2
+        self._readings[whole] = rescored(self._network, self._readings[whole], trunk)
+
     def _window_start(self, end: int) -> int:
         """The start of a short turn, else where an earlier peek ended."""
         near = [start for start in self._heard if end - start <= _MAX_WINDOW] or [max(self._heard)]
@@ -103,12 +109,16 @@ class MoonshineStream:
         readings = list(self._heard[start])
         for piece in pairwise(_cuts(audio, start)):
             if piece not in self._readings:
-                prefix = None if piece[0] else self._prefix
-                self._readings[piece] = self._network.read(audio[slice(*piece)], prefix=prefix)
+                self._readings[piece] = self._read(audio[slice(*piece)], is_first=not piece[0])
             readings.append(self._readings[piece])
         self._heard[len(audio)] = readings
         self._latest, self._latest_span = self._transcript(readings), (start, len(audio))
         return self._latest
+
+    def _read(self, samples: Samples, is_first: bool) -> Reading:
+        if not is_first:
+            return self._network.read(samples)
+        return read_request(self._network, samples, self._prefix)
 
     def _transcript(self, readings: list[Reading]) -> Transcript:
         text = " ".join(reading.text for reading in readings if reading.text)

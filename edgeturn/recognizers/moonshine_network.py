@@ -85,6 +85,8 @@ class Reading:
     end_log_probability: float  # of the end after the last
     duration_s: float
     states: States | None  # tiny's only, since the decision network knows no others
+    share: float = 1.0  # of the probability of all the texts that were weighed
+    language_score: float | None = None  # its mean log probability as a request, if it was weighed
 
 
 class Network:
@@ -153,12 +155,9 @@ class Network:
             for text, each in zip(texts, starts, strict=True)
         ]
 
-    def read(
-        self, samples: Samples, trunk: Trunk | None = None, prefix: Prefix | None = None
-    ) -> Reading:
+    def read(self, samples: Samples, trunk: Trunk | None = None) -> Reading:
         """The free text. A new `trunk`, made with the samples' encoding, is filled on the way."""
-        encoding = trunk.encoding if trunk else self.encode(samples, prefix)
-        reading = self._decode(samples, encoding, trunk)
+        reading = self._decode(samples, trunk.encoding if trunk else self.encode(samples), trunk)
         if reading.silence_log_probability > _LIKELY_SILENCE and (found := one_repeat(samples)):
             repeat, count = found  # it balks at a repeated word, but reads one of them well
             once = self._decode(repeat, self.encode(repeat))

@@ -3,10 +3,10 @@
 from edgeturn.audio import Samples
 from edgeturn.recognizers.base import Completeness, Prefix, Transcript
 from edgeturn.recognizers.moonshine import Moonshine
+from edgeturn.recognizers.moonshine_tree import Tree
 from edgeturn.sentences.grammar import Grammar
 from edgeturn.sentences.tokens import tokens_of
-from edgeturn.sentences.tree import Tree
-from edgeturn.sentences.weighing import Weighed, weigh
+from edgeturn.sentences.weighing import LIKELY, Weighed, weigh
 
 
 class SearchedStream:
@@ -41,6 +41,8 @@ class SearchedStream:
     def _search(self) -> None:
         if not self._searched and (trunk := self._free.read_whole()):
             self._weighed = weigh(Tree(self._network, trunk), self._grammar)
+            if self._weighed.known < LIKELY:
+                self._free.rescore(trunk)
         self._searched = True
 
     def _guided(self, free: Transcript) -> Transcript:

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeturn.recognizers.moonshine_network import END, Floats
+from edgeturn.recognizers.moonshine_tree import Tree
 from edgeturn.sentences.grammar import Grammar, Position
 from edgeturn.sentences.tokens import tokens_of
-from edgeturn.sentences.tree import Tree
 
 # The decoder's language model charges for each word, known or not, and so favours stopping early.
 _SHORTNESS_CHARGE = 0.6  # for each character less than the free text has

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from edgeturn.inference import shipped
 from edgeturn.recognizers.base import Completeness, Transcript
+from edgeturn.recognizers.moonshine_tree import Tree
 from edgeturn.sentences.grammar import Grammar
 from edgeturn.sentences.parsing import Sentence
 from edgeturn.sentences.search import Ending, Found, search
 from edgeturn.sentences.spellings import numbers_in
 from edgeturn.sentences.symbols import key, symbols
-from edgeturn.sentences.tree import Tree
 
 COEFFICIENTS = "sentences.toml"
 

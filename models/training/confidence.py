@@ -16,6 +16,7 @@ from edgeturn.languages.wording import is_right
 from edgeturn.recognizers import store
 from edgeturn.recognizers.confidence import cues
 from edgeturn.recognizers.moonshine_network import Network
+from edgeturn.recognizers.rescoring import read_request
 from models.training.noises import NoiseFiles, Noises, load_noises
 from models.training.rooms import in_a_room, restage
 
@@ -51,7 +52,7 @@ def _has_filler(turn: Recording) -> bool:
 
 
 def _fit(network: Network, takes: list[tuple[Recording, Samples]]) -> str:
-    readings = ((turn, network.read(samples)) for turn, samples in takes)
+    readings = ((turn, read_request(network, samples)) for turn, samples in takes)
     rows = [
         (cues(reading), is_right(turn.text, reading.text), turn.speaker)
         for turn, reading in readings

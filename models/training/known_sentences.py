@@ -18,10 +18,10 @@ from edgeturn.hearing.segmenter import PAUSE_S
 from edgeturn.recognizers import store
 from edgeturn.recognizers.base import Transcript
 from edgeturn.recognizers.moonshine import Moonshine
+from edgeturn.recognizers.moonshine_tree import Tree
 from edgeturn.sentences import KnownSentences
 from edgeturn.sentences.grammar import Grammar
 from edgeturn.sentences.search import search
-from edgeturn.sentences.tree import Tree
 from edgeturn.sentences.weighing import best_candidate
 from edgeturn.turns.utterance import LEAD_S
 from models.training.commands import draw, load_grammar, spoken

@@ -13,6 +13,7 @@ from edgeturn.evaluation.recordings import Recording, load_manifest, load_record
 from edgeturn.hearing.chain import Networks
 from edgeturn.inference import open_session, shipped
 from edgeturn.recognizers import confidence
+from edgeturn.recognizers.trigrams import TRIGRAMS
 from edgeturn.sentences import weighing
 from models.training import decision, gate, suppressor, talk, talk_scenes, voiceprints, word_model
 from models.training.assembly import assemble, report_left_out
@@ -25,6 +26,7 @@ from models.training.pauses import Pause, collect, collect_noise
 from models.training.recipe import Recipe, hashed, is_held_out
 from models.training.synthesis import synthesise
 from models.training.table import tabulate
+from models.training.trigrams import count_trigrams
 from models.training.whitening import fit_whitening
 from models.training.workers import in_parallel
 
@@ -109,6 +111,7 @@ class Pipeline:
         templates = HOME, data / "commands/orders.yaml", NEAR_MISSES
         commands = templates, recipe.voices, noises, recipe.known_commands
         return {
+            TRIGRAMS: Stage(work, count_trigrams, data / "text", recipe.trigram_requests),
             "suppressor.onnx": Stage(
                 work, suppressor.train_suppressor, echoes, recipe.suppressor_steps
             ),
@@ -134,9 +137,9 @@ class Pipeline:
         return [self._recognising(collect, turns, take, self._noises, self._gate) for take in takes]
 
     def _recognising(self, make: Callable[..., Result], *inputs: object) -> Stage[Result]:
-        """A stage that runs Moonshine."""
-        graphs = sorted(shipped(".").glob("moonshine*.onnx"))
-        return Stage(self._work, make, *inputs, also_reads=graphs)
+        """A stage that runs Moonshine, with the trigrams that ship."""
+        files = [*sorted(shipped(".").glob("moonshine*.onnx")), shipped(TRIGRAMS)]
+        return Stage(self._work, make, *inputs, also_reads=files)
 
     def _pauses(self) -> list[Pause]:
         return [pause for take in self._takes for pause in take.result()]

@@ -15,6 +15,7 @@ class Recipe:
     gate_steps: int = 6000
     word_requests: int = 200_000
     word_steps: int = 7000
+    trigram_requests: int = 30_000
     noise_scenes: int = 4000
     takes: int = 5  # of each recorded turn: as it is, twice in made-up rooms, then with hesitations
     folds: int = 4  # and so the members of the committee

@@ -55,13 +55,13 @@ class Requests:
         lines = (
             line for file in sorted(folder.glob("*.txt")) for line in file.open(encoding="utf-8")
         )
-        self._texts = [line.strip() for line in lines if 0 < len(line.split()) <= most_words]
-        sentences = [text.rstrip(".?!").split() for text in self._texts]
+        self.texts = [line.strip() for line in lines if 0 < len(line.split()) <= most_words]
+        sentences = [text.rstrip(".?!").split() for text in self.texts]
         self._final_words = _final_words(sentences)
         shortened = {part for words in sentences for part in _shortened(words, self._final_words)}
-        self._pools = {"public": _Pool(self._texts), "shortened": _Pool(sorted(shortened))}
+        self._pools = {"public": _Pool(self.texts), "shortened": _Pool(sorted(shortened))}
         self._one_word = sorted(self._final_words)
-        self._names = re.findall(r"\b[A-Z][a-z]{3,8}\b", " ".join(self._texts))
+        self._names = re.findall(r"\b[A-Z][a-z]{3,8}\b", " ".join(self.texts))
 
     def draw(self, rng: random.Random) -> Request:
         kind = rng.choices(list(_SHARES), list(_SHARES.values()))[0]
@@ -90,11 +90,11 @@ class _Pool:
     """Texts, of which the short ones are drawn most."""
 
     def __init__(self, texts: list[str]) -> None:
-        self._texts = texts
+        self.texts = texts
         self._chances = [*accumulate(max(len(text.split()), 3) ** -1.3 for text in texts)]
 
     def draw(self, rng: random.Random) -> str:
-        return rng.choices(self._texts, cum_weights=self._chances)[0]
+        return rng.choices(self.texts, cum_weights=self._chances)[0]
 
 
 def _final_words(sentences: list[list[str]]) -> set[str]:

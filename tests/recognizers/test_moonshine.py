@@ -28,9 +28,9 @@ def seconds_read(monkeypatch):
     """The length of each piece that the real network is given."""
     lengths, read = [], Network.read
 
-    def noting(network, samples, **options):
+    def noting(network, samples, *trunk):
         lengths.append(len(samples) / RATE)
-        return read(network, samples, **options)
+        return read(network, samples, *trunk)
 
     monkeypatch.setattr(Network, "read", noting)
     return lengths

@@ -13,8 +13,8 @@ from edgeturn.events import Match
 from edgeturn.recognizers import load_recognizer
 from edgeturn.recognizers.base import Completeness
 from edgeturn.recognizers.moonshine_network import END
+from edgeturn.recognizers.moonshine_tree import Tree
 from edgeturn.sentences import KnownSentences
-from edgeturn.sentences.tree import Tree
 from edgeturn.sentences.weighing import CLEAR, SURE
 from examples.rig.speech import mix
 from models.training.commands import HOME

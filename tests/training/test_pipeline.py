@@ -29,6 +29,7 @@ TINY = Recipe(
     gate_steps=80,
     word_requests=200,
     word_steps=20,
+    trigram_requests=50,
     noise_scenes=6,
     takes=1,
     folds=2,
