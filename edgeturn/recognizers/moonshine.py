@@ -122,7 +122,7 @@ class MoonshineStream:
 
     def _transcript(self, readings: list[Reading]) -> Transcript:
         text = " ".join(reading.text for reading in readings if reading.text)
-        scores = [score for reading in readings for score in reading.log_probabilities]
+        scores = [score for reading in readings for score in reading.greedy_log_probabilities]
         return Transcript(
             text[:1].upper() + text[1:] if self._prefix else text,
             score=math.exp(fmean(scores)) if scores else 0.0,

@@ -85,6 +85,7 @@ class Reading:
     end_log_probability: float  # of the end after the last
     duration_s: float
     states: States | None  # tiny's only, since the decision network knows no others
+    greedy_log_probabilities: list[float]  # of the tokens behind `states`, whatever was chosen
     share: float = 1.0  # of the probability of all the texts that were weighed
     language_score: float | None = None  # its mean log probability as a request, if it was weighed
 
@@ -200,6 +201,7 @@ class Network:
             float(step.log_probabilities[END]),
             len(samples) / RATE,
             states if self.model == MOONSHINE else None,
+            scores,
         )
 
     def _step(

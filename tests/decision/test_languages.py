@@ -100,7 +100,7 @@ def test_every_language_file_is_whole_and_takes_any_text(code, text):
     language = load_language(code)
     assert (len(language.digits), set(language.phrases)) == (
         10,
-        set(get_args(Phrase)) - ({"imperative"} if code != "en" else set()),
+        set(get_args(Phrase)) - ({"imperative", "question"} if code != "en" else set()),
     )
     assert language.guess_act(text) in (None, *get_args(Act))
     assert all(word and not word.isspace() for word in language.words(text))
