@@ -95,6 +95,7 @@ scores: peers $(VENV)/.train
 	$(PYTHON) -m benchmarks.sentences --data $(DATA)
 	$(PYTHON) -m benchmarks.replies --data $(DATA)
 	$(PYTHON) -m benchmarks.echo --data $(DATA)
+	$(PYTHON) -m benchmarks.wake_word --data $(DATA)
 	$(PYTHON) -m benchmarks.other_voices --data $(DATA) --scenes 100
 	$(PYTHON) -m benchmarks.speakers --data $(DATA) --households 16
 

@@ -254,7 +254,11 @@ class Engine:
         from edgeturn.wake.spotter import Spotter
 
         spotter = Spotter(self._models.wake_words, self._history)
-        return Waking(spotter, self._hearing, self._machine, self._catch_up)
+        return Waking(spotter, self._hearing, self._machine, self._hear_after_wake_word)
+
+    def _hear_after_wake_word(self, preroll_s: float) -> None:
+        self._expected_by_listen = None
+        self._catch_up(preroll_s)
 
     def _start_reply(self, speaking: Speaking) -> None:
         self._expected_by_reply = self._models.expecting(speaking.expect)

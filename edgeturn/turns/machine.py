@@ -274,7 +274,7 @@ class TurnMachine(Generic[Utterance]):
             self._conclude(self._open, _reason(self._verdict(self._open)))
         if self._open:
             self._cancel("noise")
-        self.listen(Listen())
+        self.listen(Listen(until_end=until_end))
         self._emit(Wake, word=word)
 
     def end(self) -> None:

@@ -121,6 +121,17 @@ def test_a_listen_needs_no_wake_word_but_may_get_one():
         assert committed(play(scene(1, *opening, TIME, 4), (0.5, Listen()))) == ["what time is it"]
 
 
+def test_a_listen_that_is_held_open_stays_so():
+    events = play(scene(1, WAKE, 0.4, TIME, 3), (0.5, Listen(until_end=True)))
+    assert [(each.text, each.reason) for each in only("respond", events)] == [(TIME, "end")]
+
+
+def test_what_an_earlier_listen_expected_does_not_apply():
+    listen = Listen(timeout=0.5, expect=("what time is it",))
+    (commit,) = only("commit", play(scene(2, WAKE, 0.4, TIME, 3), (0.1, listen)))
+    assert (commit.text, commit.match) == (TIME, None)
+
+
 def test_it_stops_a_reply_whose_last_words_stay_out_of_the_turn():
     stopped_s = seconds(2.5, WAKE, 0.4)
     reply = np.concatenate([silence(0.5), say(FORECAST, ASSISTANT)])[: round(stopped_s * RATE)]
