@@ -80,7 +80,8 @@ def through_the_satellite(
         starts_s = np.cumsum([0, *(len(each.samples) / RATE for each in commands)])
         audio = np.concatenate([each.samples for each in commands])
         began_at = time.monotonic() - BLOCK_S  # the period that is being recorded gets its start
-        rig.microphone.play(audio)
+        for part in audio[: 5 * RATE], audio[5 * RATE :]:  # all of it would take a while to queue
+            rig.microphone.play(part)
         for start_s in starts_s:
             time.sleep(began_at + start_s + LISTEN_AT_S - time.monotonic())
             assistant.send("listen")

@@ -128,7 +128,7 @@ def test_the_optional_libraries_load(device, version):
     script = (
         "import sys; sys.path.insert(0, sys.argv[1]);"
         "import rich.live, edgeturn.integrations.wyoming.server, edgeturn.transcribers.openai;"
-        "import cffi, hassil, home_assistant_intents;"
+        "import cffi, hassil, home_assistant_intents, edgeturn.cli.setup;"
         "ffi = cffi.FFI(); ffi.cdef('void vosk_set_log_level(int);');"
         "ffi.dlopen(sys.argv[1] + '/vosk/libvosk.so').vosk_set_log_level(0)"
     )

@@ -14,6 +14,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -23,9 +24,11 @@ from wyoming.info import Describe, Info
 from benchmarks.wyoming import upload
 from edgeturn.audio import _native
 from edgeturn.recognizers.store import find_model
-from examples.rig import FakeMicrophone, Mosquitto, Subscriber, wait_until
+from examples.rig import FakeLoudspeaker, FakeMicrophone, Mosquitto, Subscriber, wait_until
 from examples.rig.speech import recording
+from tests.integrations.assist.stand_in import StandIn
 from tests.packaging.tools import REQUEST, built, pinned, rebuild_microphone, run
+from tests.scenarios.stage import scene
 from tests.transcribers.servers import TEXT, OpenAiServer
 
 UNITS = Path("/run/units")
@@ -192,6 +195,24 @@ def test_the_transcriber_gets_its_key_from_a_credential():
         run("systemctl", "start", "edgeturn-wyoming")
         assert upload("tcp://127.0.0.1:10300", recording(0.5, REQUEST), "hall") == TEXT
     assert server.requests[-1].headers["Authorization"] == "Bearer secret"
+
+
+def test_after_setup_it_is_a_satellite_that_answers_aloud(tmp_path):
+    microphone, loudspeaker = FakeMicrophone(FOLDER, in_room=True), FakeLoudspeaker(FOLDER)
+    rebuild_microphone(FOLDER, "cc")
+    home = StandIn(tmp_path / "home")
+    home.start()
+    options = "--assist", home.settings.url, "--token-file", home.settings.token_file
+    run("/usr/bin/edgeturn", "setup", *options, env={**os.environ, **microphone.environment})
+    for file in *FOLDER.glob("*.raw"), FOLDER / "air":
+        file.chmod(0o666)
+    run("systemctl", "start", "edgeturn")
+    wait_until(lambda: "knows 12 names" in LOG.read_text(), LOG.read_text)
+    earlier = np.count_nonzero(loudspeaker.played)
+    microphone.play(scene(1, "Okay Nabu, what time is it?", 2))
+    wait_until(lambda: np.count_nonzero(loudspeaker.played) > earlier + 16_000, LOG.read_text)
+    assert "half past nine" in home.spoken[-1]
+    assert show("StatusText") == "microphone: ok; Home Assistant: ok; loudspeaker: ok"
 
 
 def test_configuring_the_package_restarts_it():
