@@ -83,7 +83,7 @@ def through_the_satellite(
         for part in audio[: 5 * RATE], audio[5 * RATE :]:  # all of it would take a while to queue
             rig.microphone.play(part)
         for start_s in starts_s:
-            time.sleep(began_at + start_s + LISTEN_AT_S - time.monotonic())
+            time.sleep(max(began_at + start_s + LISTEN_AT_S - time.monotonic(), 0))
             assistant.send("listen")
     events = [
         (m.arrived_at, json.loads(m.payload)) for m in assistant.messages if "/event" in m.topic

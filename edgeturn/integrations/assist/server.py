@@ -8,7 +8,7 @@ import json
 import logging
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import Any
 from urllib.parse import urlsplit
@@ -79,25 +79,25 @@ class Server:
     @contextmanager
     def websocket(self) -> Iterator[ClientConnection]:
         """Logged in."""
-        with (
-            self.reached(),
-            socket.create_connection(self._address, self.timeout_s) as own_socket,
-        ):
-            own_socket.settimeout(None)
-            own_socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            with connect(
-                f"{'wss' if self._tls else 'ws'}://{self._authority}/api/websocket",
-                sock=own_socket,  # which rules out proxies and redirects
-                ssl=self._tls,
-                open_timeout=self.timeout_s,
-                ping_interval=PING_S,
-                ping_timeout=PING_S + self.timeout_s,
-                close_timeout=0.2,
-                max_size=MAX_MESSAGE_BYTES,
-                logger=_UNHEARD,
-            ) as connection:
-                self._log_in(connection)
-                yield connection
+        with ExitStack() as stack:
+            with self._reached():
+                own_socket = socket.create_connection(self._address, self.timeout_s)
+                stack.enter_context(own_socket)
+                own_socket.settimeout(None)
+                own_socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                connecting = connect(
+                    f"{'wss' if self._tls else 'ws'}://{self._authority}/api/websocket",
+                    sock=own_socket,  # which rules out proxies and redirects
+                    ssl=self._tls,
+                    open_timeout=self.timeout_s,
+                    ping_interval=PING_S,
+                    ping_timeout=PING_S + self.timeout_s,
+                    close_timeout=0.2,
+                    max_size=MAX_MESSAGE_BYTES,
+                    logger=_UNHEARD,
+                )
+                self._log_in(connection := stack.enter_context(connecting))
+            yield connection
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         headers = {"Authorization": f"Bearer {self.token()}", "Content-Type": "application/json"}
@@ -111,7 +111,7 @@ class Server:
             yield response
 
     @contextmanager
-    def reached(self) -> Iterator[None]:
+    def _reached(self) -> Iterator[None]:
         """Turns the network's errors into ours. A server's own words could quote the token."""
         try:
             yield
@@ -140,7 +140,7 @@ class Server:
             if self._tls
             else HTTPConnection(*self._address, timeout=self.timeout_s)
         )
-        with self.reached(), closing(connection):
+        with self._reached(), closing(connection):
             connection.request(method, path, body, headers)
             with connection.getresponse() as response:
                 if response.status // 100 != 2:
