@@ -259,6 +259,7 @@ class TurnMachine(Generic[Utterance]):
 
     def wake(self, word: str, ipu_start_s: float) -> None:
         """The wake word opens a turn. What was said before its IPU stands only if it is whole."""
+        until_end = self._is_held_open
         if self._answer and self._answer.final:
             self._commit(self._answer)
         if (
