@@ -262,17 +262,8 @@ class TurnMachine(Generic[Utterance]):
         until_end = self._is_held_open
         if self._answer and self._answer.final:
             self._commit(self._answer)
-        if (
-            (utterance := self._open)
-            and not self._answer
-            and utterance.start_s < ipu_start_s - _EDGE_S
-        ):
-            utterance.keep(utterance.start_s, min(ipu_start_s, utterance.end_s))
-            self._pause = None
-            if utterance.judge().probability > _SURELY_FINISHED:
-                self._conclude(utterance, "complete")
-        if self._open and self._revision and not self._answer:  # what was answered must commit
-            self._conclude(self._open, _reason(self._verdict(self._open)))
+        if self._open and not self._answer:
+            self._answer_what_came_before(self._open, ipu_start_s)
         if self._open:
             self._cancel("noise")
         self.listen(Listen(until_end=until_end))
@@ -331,6 +322,14 @@ class TurnMachine(Generic[Utterance]):
             self._emit(Speech)
         if answer and not answer.final and answer.utterance.is_continued_by(self._open, False):
             self._restore(answer, self._open)
+
+    def _answer_what_came_before(self, utterance: Utterance, at_s: float) -> None:
+        """If that was whole, or has been answered before and so must commit."""
+        if has_more := utterance.start_s < at_s - _EDGE_S:
+            utterance.keep(utterance.start_s, min(at_s, utterance.end_s))
+            self._pause = None
+        if self._revision or (has_more and utterance.judge().probability > _SURELY_FINISHED):
+            self._conclude(utterance, _reason(self._verdict(utterance)))
 
     def _drop_talk_after(self, utterance: Utterance, at_s: float) -> None:
         if at_s > utterance.start_s:
