@@ -58,6 +58,16 @@ def are_one_turn(first: Judgement, second: Judgement, language: Language) -> boo
         _is_unfinished(first.cues.transcript, language)
         or _is_doubtful_word(first, language)
         or language.says("correction", second.cues.transcript.text)
+        or _is_afterthought(first.cues.transcript, second.cues.transcript, language)
+    )
+
+
+def _is_afterthought(first: Transcript, second: Transcript, language: Language) -> bool:
+    """Such as "in the bedroom". After a mere answer, those words may well be the next one."""
+    is_request = any(language.says(each, first.text) for each in ("imperative", "question"))
+    is_known = first.completeness is not Completeness.UNKNOWN
+    return (
+        (is_request or is_known) and not second.match and language.says("afterthought", second.text)
     )
 
 

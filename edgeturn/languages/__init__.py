@@ -13,7 +13,14 @@ from typing import Literal
 from edgeturn.controls import Act
 
 Phrase = Literal[
-    "hold_on", "correction", "wake_word", "brief_request", "backchannel", "imperative", "question"
+    "hold_on",
+    "correction",
+    "afterthought",
+    "wake_word",
+    "brief_request",
+    "backchannel",
+    "imperative",
+    "question",
 ]
 
 _WORD = re.compile(r"[\d%°&]|[^\W\d_]+(?:'[^\W\d_]+)?")

@@ -144,6 +144,14 @@ def test_a_request_is_never_committed_without_its_correction(pause_s, recognizer
     assert committed(play(audio, recognizer=recognizer)) == [whole]
 
 
+@pytest.mark.parametrize("mode", ["always", "on_request"])
+@pytest.mark.parametrize("more", ["in the bedroom.", "and the radio."])
+def test_what_is_added_to_an_order_after_over_a_second_still_joins(more, mode):
+    audio = scene(0.5, "switch off the lamp.", 1.15, more, 4)
+    events = play(audio, (0.1, Listen()), recognizer="scripted", mode=mode)
+    assert committed(events) == [f"switch off the lamp {more[:-1]}"]
+
+
 @pytest.mark.parametrize("recognizer", SCRIPTED)
 def test_a_correction_that_comes_late_and_in_pieces_still_joins(recognizer):
     audio = scene(0.5, "unlock the front door.", 1.0, "No.", 0.6, "The back door.", 4)
