@@ -28,8 +28,8 @@ from edgeturn.inference import Session
 OVERHEARD_S = 3.0  # before a `listen`
 
 # How many blocks pass before the speech is looked at again, and before the network weighs it.
-_LOOK_EVERY, _IF_UNLIKELY, _IF_LOUD = 4, 16, 100
-_SOFT_BLOCKS, _SOFT_DB = 10, 6.0  # the first or last so many lie so far under the turn's level
+_LOOK_EVERY, _IF_UNLIKELY, _IF_LOUD = 4, 12, 100
+_SOFT_BLOCKS, _SOFT_DB = 16, 6.0  # the first or last so many lie so far under the turn's level
 
 _UNASKED_BLOCKS = 50  # of speech up to a `listen`, which is more than a wake word
 _LONG_TALK_BLOCKS = 75
@@ -134,12 +134,15 @@ class Floor:
 
     def _may_hold_talk(self, speech: Stretch, has_waited: bool) -> bool:
         """The network is dear, and a turn that is loud at both ends has nothing to take back."""
-        recent = self._recent
-        is_in_doubt = talk.is_possible(recent.talk_log_odds) or recent.unweighed >= _IF_UNLIKELY
-        if len(speech) <= _SOFT_BLOCKS or not (has_waited or is_in_doubt):
+        is_possible = talk.is_possible(self._recent.talk_log_odds)
+        if not (has_waited or is_possible or self._recent.unweighed >= _IF_UNLIKELY):
             return False
-        ends = [speech[-_SOFT_BLOCKS:], *([speech[:_SOFT_BLOCKS]] if has_waited else [])]
-        return any(end.level_db < speech.level_db - _SOFT_DB for end in ends)
+        if len(speech) <= _SOFT_BLOCKS:
+            return False
+        soft_db = speech.level_db - _SOFT_DB
+        if speech[:_SOFT_BLOCKS].level_db < soft_db:
+            return has_waited or speech[-_SOFT_BLOCKS // 2 :].level_db < soft_db
+        return speech[-_SOFT_BLOCKS:].level_db < soft_db
 
     def _drop_talk(self, turn_s: float, has_waited: bool) -> list[Handover]:
         recent, is_unasked = self._recent.weighed(), turn_s < self._unasked_until_s
