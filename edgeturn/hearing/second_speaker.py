@@ -14,6 +14,7 @@ _LEAST_BLOCKS, _ENOUGH_BLOCKS, _MOST_BLOCKS = 15, 100, 150  # of speech, on each
 # Log odds for another voice, chosen on scenes with held-out training speakers.
 _BY_PROBABILITY = (0.0, 1.0), (-6.5, -2.5)  # that the turn was over
 _BY_PAUSE_S = (0.2, 0.4), (-2.0, 0.0)
+_BY_LEVEL_CHANGE_DB = (5, 9), (0.0, -2.5)  # one who turns away or speaks up also sounds different
 _HOPELESS_LOG_ODDS = -6.3  # a voiceprint would hardly outweigh less
 
 
@@ -57,7 +58,9 @@ def _after(pause: _Pause, turn: Stretch, has_paused: bool) -> SecondSpeaker | No
     pause.is_settled = len(after) >= _ENOUGH_BLOCKS
     log_odds = float(np.interp(pause.probability, *_BY_PROBABILITY))
     log_odds += float(np.interp(after.start_s - pause.start_s, *_BY_PAUSE_S))
+    before, after = before[-_MOST_BLOCKS:], after[:_MOST_BLOCKS]
+    log_odds += float(np.interp(abs(after.level_db - before.level_db), *_BY_LEVEL_CHANGE_DB))
     if log_odds < _HOPELESS_LOG_ODDS:
         return None
-    log_odds -= before[-_MOST_BLOCKS:].log_odds_of_one_voice(after[:_MOST_BLOCKS])
+    log_odds -= before.log_odds_of_one_voice(after)
     return SecondSpeaker(log_odds, max(after.start_s - 2 * _EDGE_S, pause.start_s))

@@ -26,15 +26,15 @@ LEAD_BLOCKS, HANG_BLOCKS = 4, 6  # before and after the speech
 MOST_BLOCKS, STEP_BLOCKS = 350, 2
 
 # Of a block: that is surely the user's, that is theirs if it adjoins such a one, and that is talk.
-_USER_LOG_ODDS, _EDGE_LOG_ODDS, _TALK_LOG_ODDS = -1.5, 0.0, 1.0
+_USER_LOG_ODDS, _EDGE_LOG_ODDS, _TALK_LOG_ODDS = -1.5, -0.7, 1.0
 _LEAST_USER, _LEAST_TALK = 2, 4
 
 # What it takes to find talk where the user may well be alone. The weights add to the log odds.
-_POSSIBLE_LOG_ODDS, _FOUND_LOG_ODDS = 0.0, 5.5
+_POSSIBLE_LOG_ODDS, _FOUND_LOG_ODDS = 0.0, 6.0
 _LEAST_FOUND, _LEAST_GAP_DB = 10, 4.0
 _VOICE_WEIGHT, _MOST_COMPARED = 0.55, 100
 _MOST_OF_VOICE_BY_BLOCKS = (15, 60), (1.0, 3.5)  # one soft syllable may sound like anyone
-_UNASKED_WEIGHT, _BOTH_SIDES_WEIGHT = 2.5, 1.0
+_UNASKED_WEIGHT, _BOTH_SIDES_WEIGHT = 3.0, 1.5
 _BY_TALK_BLOCKS = (10, 30), (-1.5, 0.0)  # a little of it may be a soft word
 _BY_LOUD_BLOCKS = (12, 35), (-6.0, 0.0)  # a brief sound may be a cough amid a soft request
 _LOUD_DB = 3.0  # over the talk
