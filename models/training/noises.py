@@ -57,12 +57,15 @@ def _is_for_training(file: Path) -> bool:
 
 
 class Noises:
-    def __init__(self, files: NoiseFiles) -> None:
+    def __init__(self, files: NoiseFiles, mix_down: bool = True) -> None:
         self._rooms, self._music = (
             [read_audio(file).astype(np.float32) for file in kind]
             for kind in (files.rooms, files.music)
         )
-        self._instruments = [_mixed_down(file) for file in files.instruments]
+        self._instruments = [
+            _mixed_down(file) if mix_down else read_audio(file).astype(np.float32)
+            for file in files.instruments
+        ]
 
     def draw(self, length: int, rng: np.random.Generator) -> np.ndarray:
         rooms, music = partial(_excerpt, self._rooms), partial(_excerpt, self._music)

@@ -117,6 +117,8 @@ def _clips(
         np.concatenate([unit_level(speech_of(each.samples(), each.speech)) for each in part])
         for part in (turns, [other])
     )
+    # As the shipped network heard them: any other network makes users enrol again.
+    sounds = load_noises(noises, mix_down=False)
     clips, speeds = [], rng.integers(len(SPEEDS), size=count)
     if len(turns) == 1:  # too little for five people. Most are men, so many are sped up
         speeds[:] = rng.integers(SPEEDS.index(1.0), len(SPEEDS))
@@ -129,7 +131,7 @@ def _clips(
         if rng.random() < 0.7:
             sound = through(simulated_room(rng), sound)
         if rng.random() < 0.25:
-            sound = sound + load_noises(noises).draw(length, rng) * gain(-rng.uniform(6, 25))
+            sound = sound + sounds.draw(length, rng) * gain(-rng.uniform(6, 25))
         sound = sound + coloured(length, rng) * gain(-rng.uniform(10, 55))
         level = 32768 * gain(rng.uniform(-55, -14))
         clips.append(Frontend().process(clipped(sound * level)).astype(np.float16))
