@@ -97,6 +97,7 @@ scores: peers $(VENV)/.train
 	$(PYTHON) -m benchmarks.echo --data $(DATA)
 	$(PYTHON) -m benchmarks.wake_word --data $(DATA)
 	$(PYTHON) -m benchmarks.other_voices --data $(DATA) --scenes 100
+	$(PYTHON) -m benchmarks.lone_user --data $(DATA) --scenes 200
 	$(PYTHON) -m benchmarks.speakers --data $(DATA) --households 16
 
 clean:
