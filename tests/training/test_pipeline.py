@@ -64,7 +64,7 @@ def data(tmp_path):
         soundfile.write(data / folder / "sound.wav", sounds.noise(kind, 3 * RATE) / 20, RATE)
     write_turns(data / "text", data / "turns/train.jsonl", "an4", range(100, 170))
     write_turns(data / "text", data / "commands/words-train.jsonl", "words", range(200, 204))
-    write_turns(data / "text", data / "voices/clips.jsonl", "cv", range(300, 304))
+    write_turns(data / "text", data / "voices/turns.jsonl", "cv", range(300, 304))
     (data / "commands/orders.yaml").write_bytes(HOME.read_bytes())
     return data
 
