@@ -110,8 +110,9 @@ def test_the_package_carries_the_wake_words(device, tmp_path, version):
     soundfile.write(
         tmp_path / "a.wav", recording(1.0, REQUEST, 1.0, "hey Jarvis", 0.6, REQUEST), RATE
     )
-    options = "--json", "--recognizer", "none", "--wake-word", "hey_jarvis"
-    lines = run(*device.edgeturn(version), "replay", *options, tmp_path / "a.wav").splitlines()
+    options = "--json", "--recognizer", "moonshine", "--wake-word", "hey_jarvis"
+    command = *device.edgeturn(version), "replay", *options, tmp_path / "a.wav"
+    lines = run(*command, env={"EDGETURN_MODELS": find_model("moonshine").parent}).splitlines()
     kinds = [json.loads(line)["event_type"] for line in lines]
     assert (kinds[0], kinds.count("commit")) == ("wake", 1)
 
