@@ -158,6 +158,7 @@ static void offer(snd_pcm_ioplug_t *io, int parameter, unsigned only) {
 }
 
 static short *map_air(const char *path) {
+    if (!*path) return NULL;
     size_t size = AIR_SAMPLES * sizeof(short);
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (file < 0) return NULL;
