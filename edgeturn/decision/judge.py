@@ -121,10 +121,8 @@ def _is_a_short_request(cues: Cues, voice_log_odds: float) -> bool:
 
     The word network doubts these, as they are also how longer ones begin.
     """
-    text = cues.transcript.text
     is_short = not cues.pause_before_s and cues.speech_s < _LONGEST_SHORT_REQUEST_S
-    opens_so = LANGUAGE.says("imperative", text) or LANGUAGE.says("question", text)
-    return is_short and voice_log_odds > 0 and opens_so
+    return is_short and voice_log_odds > 0 and LANGUAGE.opens_as_request(cues.transcript.text)
 
 
 def _log_odds_needed_for_speech(cues: Cues) -> float:

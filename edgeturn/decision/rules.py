@@ -64,11 +64,9 @@ def are_one_turn(first: Judgement, second: Judgement, language: Language) -> boo
 
 def _is_afterthought(first: Transcript, second: Transcript, language: Language) -> bool:
     """Such as "in the bedroom". After a mere answer, those words may well be the next one."""
-    is_request = any(language.says(each, first.text) for each in ("imperative", "question"))
     is_known = first.completeness is not Completeness.UNKNOWN
-    return (
-        (is_request or is_known) and not second.match and language.says("afterthought", second.text)
-    )
+    is_request = is_known or language.opens_as_request(first.text)
+    return is_request and not second.match and language.says("afterthought", second.text)
 
 
 def _is_doubtful_word(judgement: Judgement, language: Language) -> bool:

@@ -66,6 +66,9 @@ class Language:
         clauses = (" ".join(split_words(clause)) for clause in _CLAUSE_BREAK.split(text))
         return bool(re.search(pattern, ", ".join(filter(None, clauses)), re.VERBOSE))
 
+    def opens_as_request(self, text: str) -> bool:
+        return self.says("imperative", text) or self.says("question", text)
+
     def guess_act(self, text: str | None) -> Act | None:
         """For assistants that report their reply's text but no act."""
         if not text or not text.strip():

@@ -20,14 +20,12 @@ from edgeturn.recognizers.moonshine_network import END, Network, Reading, Trunk
 from edgeturn.recognizers.moonshine_tree import Tree
 from edgeturn.recognizers.trigrams import TRIGRAMS, Trigrams
 
-_LONGEST_S = 4.0  # in a longer turn, the words around it mostly put a word right
+_LONGEST_S = 4.0  # each rival is decoded to the end, so longer turns would cost too much
 
 # Scores are in nats. All were chosen on training speakers.
 _RIVALS, _TRIED_AT_EACH_TOKEN = 8, 8
-_REACH = (
-    1.5,
-    5.0,
-)  # how far under the first text a rival may be: if that is a usual request, and at most
+# How far under the first text a rival may be: if that is a usual request, and however odd it is.
+_LEAST_REACH, _MOST_REACH = 1.5, 5.0
 _USUAL_SURPRISE = 1.5  # at each word of a usual request
 _SPARE_TOKENS = 4
 _LANGUAGE_WEIGHT, _WORD_BONUS = 0.35, 0.7
@@ -79,7 +77,7 @@ def _rivals(network: Network, trunk: Trunk, first: _Text) -> list[_Text]:
     """Each leaves the first text at one token, and is decoded greedily from there."""
     words = tuple(ENGLISH.words(network.text(first.tokens)))
     oddness = max(-_language_score(words) - _USUAL_SURPRISE * (len(words) + 1), 0)
-    reach = min(_REACH[0] + _LANGUAGE_WEIGHT * oddness, _REACH[1])
+    reach = min(_LEAST_REACH + _LANGUAGE_WEIGHT * oddness, _MOST_REACH)
     tree, ended = Tree(network, trunk), []
     growing = [
         (at, _Text([*first.tokens[:at], token], [*first.steps[:at], trunk.rows[at].item(token)]))
